@@ -1,0 +1,238 @@
+"""What a plugin can contribute: the hooks, and the specs that they return.
+
+A plugin is a module named by an entry point in the group `comp`. It only declares names:
+
+    from comp.hooks import PassSpec, hookimpl
+
+    HOOK_VERSION = 1      # the version of this file that it was written for
+    REQUIRES = ("std",)   # the entry-point names of the plugins that it imports
+
+    @hookimpl
+    def comp_passes() -> list[PassSpec]:
+        return [PassSpec("my-pass", "One line.", run="my_plugin.passes:run")]
+
+A field of type `Ref` is `"module:attribute"`, imported on first use, or the object itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+HOOK_VERSION = 1
+
+hookspec = pluggy.HookspecMarker("comp")
+hookimpl = pluggy.HookimplMarker("comp")
+
+Ref = Any
+
+
+def resolve(ref: Ref) -> Any:
+    """The object that a `Ref` stands for."""
+    if not isinstance(ref, str):
+        return ref
+    module, _, attribute = ref.partition(":")
+    return getattr(import_module(module), attribute)
+
+
+@dataclass(frozen=True)
+class DialectSpec:
+    """A dialect. `load` is its `comp.ir.Dialect`, imported when a program first names it."""
+
+    name: str
+    load: Ref
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option of a pass. Its values have the type of `default`: bool, int, float, str, or a tuple of str.
+
+    `max-iterations` reaches the pass as the keyword `max_iterations`. Defaults are always passed.
+    """
+
+    name: str
+    default: bool | int | float | str | tuple[str, ...]
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class PassSpec:
+    """A pass: `run(op, context, **options)` changes `op` in place. `context` is a `comp.Context`.
+
+    `op` is the module or, with `per_function`, each symbol in it that has a body.
+    `after` names passes that must come earlier, and is checked when a pipeline loads: a pipeline that
+    runs one of them only later is refused, and so is a whole compile that lacks one.
+    `removes` names dialects or ops of which none may be left, and is checked under `--verify-each`.
+    """
+
+    name: str
+    summary: str
+    run: Ref
+    after: tuple[str, ...] = ()
+    removes: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+    per_function: bool = False
+
+
+@dataclass(frozen=True)
+class PatternSpec:
+    """A `comp.rewrite.PatternSet` for a named conversion, such as `canonicalize`.
+
+    The pass that owns the name gets all of them, merged, from `context.registry.patterns(conversion)`.
+    """
+
+    conversion: str
+    load: Ref
+
+
+@dataclass(frozen=True)
+class FormatSpec:
+    """An input format other than MLIR text.
+
+    `matches(head)` gets a file's first 64 bytes, and should import nothing heavy.
+    `read(data, registry, filename)` gets all of its bytes, and returns a module, which the kernel verifies.
+    """
+
+    name: str
+    summary: str
+    matches: Ref
+    read: Ref
+
+
+@dataclass(frozen=True)
+class TargetSpec:
+    """Something that programs can be compiled for.
+
+    `pipeline` names its own pipeline, and `build(module, context)` makes a `comp.Program` of what that leaves.
+    `fingerprint(settings)`, if given, returns text that names whatever else the result depends on, such as the
+    host's CPU. It is part of the compile cache's key; a target without one is never cached.
+    `profile(program, name, arguments, repeats)`, if given, returns a `comp.program.Profile`.
+    """
+
+    name: str
+    summary: str
+    pipeline: str
+    build: Ref
+    fingerprint: Ref = None
+    profile: Ref = None
+
+
+@dataclass(frozen=True)
+class LoaderSpec:
+    """A kind of saved program, whose files start with `magic`. `load(path, context)` returns a `comp.Program`."""
+
+    name: str
+    magic: bytes
+    load: Ref
+
+
+@dataclass(frozen=True)
+class RuntimeModuleSpec:
+    """Functions that running programs import as `name.function`. The VM says what `load` must be."""
+
+    name: str
+    load: Ref
+
+
+@dataclass(frozen=True)
+class CustomCallSpec:
+    """The code behind the custom call `name`.
+
+    `run(call, *arrays)` gets a `comp.program.CustomCall` and row-major NumPy arrays that it must not change,
+    and returns one array, a sequence of them, or None. It may raise `comp.Error`.
+    With `native`, `run` is instead a ctypes pointer to `int f(void **arguments, void **results)`, which fills
+    results of static shapes and returns zero. Runtimes get either kind in the first form, from
+    `registry.custom_call(name)`. A `pure` call has no side effects, so it may be merged or dropped.
+    """
+
+    name: str
+    run: Ref
+    pure: bool = False
+    native: bool = False
+
+
+@dataclass(frozen=True)
+class ChannelSpec:
+    """A way for the devices of a sharded program to talk, chosen by `--channel`. The HAL says what `open` must be."""
+
+    name: str
+    summary: str
+    open: Ref
+
+
+@dataclass(frozen=True)
+class CommandSpec:
+    """A command of `comp`. `run` is a function that Typer can read; a `comp.Error` from it is shown cleanly."""
+
+    name: str
+    summary: str
+    run: Ref
+
+
+class Hooks:
+    """Each hook is called once per registry. Names are unique per hook: the later claim is refused."""
+
+    @hookspec
+    def comp_dialects(self) -> Sequence[DialectSpec]:
+        """Dialects: ops, types and attributes under one prefix."""
+        return ()
+
+    @hookspec
+    def comp_formats(self) -> Sequence[FormatSpec]:
+        """Readers for kinds of input file."""
+        return ()
+
+    @hookspec
+    def comp_passes(self) -> Sequence[PassSpec]:
+        """Passes, which pipelines and `--passes` name."""
+        return ()
+
+    @hookspec
+    def comp_patterns(self) -> Sequence[PatternSpec]:
+        """Rewrite patterns for a conversion that any plugin owns."""
+        return ()
+
+    @hookspec
+    def comp_pipelines(self) -> Sequence[Path]:
+        """YAML files of pipelines.
+
+        Beside `description` and `steps`, three keys say which pipelines go together. An input pipeline `gives`
+        a named level of IR, such as `linalg`, and a target's pipeline `takes` a list of levels. An input pipeline
+        with `reads`, a list of dialects, is chosen for programs in those dialects when the user names none.
+        """
+        return ()
+
+    @hookspec
+    def comp_targets(self) -> Sequence[TargetSpec]:
+        """Targets, which `--target` names."""
+        return ()
+
+    @hookspec
+    def comp_loaders(self) -> Sequence[LoaderSpec]:
+        """Readers for saved programs."""
+        return ()
+
+    @hookspec
+    def comp_runtime_modules(self) -> Sequence[RuntimeModuleSpec]:
+        """Modules of functions that running programs import."""
+        return ()
+
+    @hookspec
+    def comp_custom_calls(self) -> Sequence[CustomCallSpec]:
+        """Code for custom calls, in Python or C."""
+        return ()
+
+    @hookspec
+    def comp_channels(self) -> Sequence[ChannelSpec]:
+        """Channels for collectives."""
+        return ()
+
+    @hookspec
+    def comp_commands(self) -> Sequence[CommandSpec]:
+        """Commands of the command line."""
+        return ()
