@@ -1,0 +1,1 @@
+"""The hardware abstraction layer: executables, dispatches, and the memory between them."""
