@@ -1,0 +1,1 @@
+"""Shapes as values: the shapex dialect and its folds, and MLIR's shape dialect."""

@@ -1,0 +1,70 @@
+"""Reading and tying the extents of tensors. An extent is an integer, or an `index` value if it is dynamic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from comp.ir import DYNAMIC, Builder, DenseAttr, Value, constant_of
+from comp_shape.shapex import MakeRankedShape, RankedDim, RankedShapeType, TieShape
+from comp_std import arith, tensor
+
+Extent: TypeAlias = "int | Value"
+
+
+def extents(value: Value, b: Builder | None = None) -> list[Extent]:
+    """A tensor's extents. One with a `?` must be tied to its shape, unless `b` is there to emit ops that ask."""
+    shape = value.type.shape
+    if DYNAMIC not in shape:
+        return list(shape)
+    tied = value.owner
+    if isinstance(tied, TieShape):
+        return shape_extents(tied.shape, b)
+    assert b is not None, f"{value} is not tied to a shape"
+    return [b.emit(tensor.Dim, value, arith.constant(b, d)) if n == DYNAMIC else n for d, n in enumerate(shape)]
+
+
+def shape_extents(shape: Value, b: Builder | None = None) -> list[Extent]:
+    """The extents of a ranked shape. Without `b`, one with a `?` must come from `make_ranked_shape`."""
+    static = shape.type.shape
+    if isinstance(shape.owner, MakeRankedShape) or DYNAMIC not in static:
+        dynamic = iter(getattr(shape.owner, "operands", ()))
+        return [next(dynamic) if extent == DYNAMIC else extent for extent in static]
+    assert b is not None, f"{shape} does not list its extents"
+    return [b.emit(RankedDim, shape, index=d) if n == DYNAMIC else n for d, n in enumerate(static)]
+
+
+def elements(value: Value) -> list[Extent]:
+    """The elements of a shape operand, which is a constant or a `tensor.from_elements`."""
+    known = constant_of(value)
+    if isinstance(known, DenseAttr):
+        return [int(element) for element in known.array.flat]
+    assert isinstance(value.owner, tensor.FromElements), f"{value} is not made of scalars"
+    return [scalar if (n := arith.integer_of(scalar)) is None else n for scalar in value.owner.operands]
+
+
+def static_shape(given: Sequence[Extent]) -> tuple[int, ...]:
+    """The shape that a type spells for these extents."""
+    return tuple([extent if isinstance(extent, int) else DYNAMIC for extent in given])
+
+
+def as_value(b: Builder, extent: Extent) -> Value:
+    return arith.constant(b, extent) if isinstance(extent, int) else extent
+
+
+def make_shape(b: Builder, shape: Sequence[int], given: Sequence[Extent]) -> Value:
+    """A ranked shape of the type `shape`, whose `?` take their extents from the same places of `given`."""
+    dynamic = [as_value(b, extent) for extent, static in zip(given, shape, strict=True) if static == DYNAMIC]
+    return b.emit(MakeRankedShape, dynamic, type=RankedShapeType(shape))
+
+
+def tie(b: Builder, value: Value, given: Sequence[Extent]) -> Value:
+    """The tensor, tied to its extents if its type has a `?`."""
+    return value if value.type.is_static else b.emit(TieShape, value, make_shape(b, value.type.shape, given))
+
+
+def untied(value: Value) -> Value:
+    """The value under any ties."""
+    while isinstance(value.owner, TieShape):
+        value = value.owner.operand
+    return value

@@ -1,0 +1,1 @@
+"""MLIR's common dialects: func, arith, math, scf, cf, tensor and memref."""

@@ -1,0 +1,14 @@
+"""Declares MLIR's common dialects and their simplifications."""
+
+from __future__ import annotations
+
+from comp.hooks import DialectSpec, hookimpl
+
+HOOK_VERSION = 1
+REQUIRES = ()
+
+
+@hookimpl
+def comp_dialects() -> list[DialectSpec]:
+    names = ("func", "arith", "math", "scf", "cf", "tensor", "memref")
+    return [DialectSpec(name, f"comp_std.{name}:{name}") for name in names]
