@@ -1,0 +1,126 @@
+"""The affine dialect: counted loops, and memory reached through index expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from comp.ir import (
+    Attr,
+    Body,
+    Dialect,
+    IndexType,
+    MemRefType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Type,
+    Value,
+    attr,
+    index,
+)
+from comp_affine.index_map import INDEX_MAP, IndexMap
+
+affine = Dialect("affine", "Counted loops, and memory reached through index expressions.")
+
+
+def check_map(op: Any, results: int) -> None:
+    """For ops whose `indices` operands bind the variables of their `map`."""
+    if len(op.map.variables) != len(op.indices) or len(op.map.results) != results or op.map.guards:
+        raise op.error(f"needs a map from {len(op.indices)} operands to {results} indices, got {op.map}")
+
+
+@affine.op("apply", pure=True)
+class Apply(Op):
+    """The value of one index expression. A symbolic divisor of 0 counts as 1, so that it cannot trap."""
+
+    indices: Operands[IndexType]
+    map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    result: Result[IndexType]
+
+    @classmethod
+    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
+        return (index,)
+
+    def verify(self) -> None:
+        check_map(self, 1)
+
+
+@affine.op("for")
+class For(Op):
+    """Runs its body for each index from `lower` up to, but not including, `upper`."""
+
+    lower: Attr[int] = attr(default=0)
+    upper: Attr[int]
+    step: Attr[int] = attr(default=1)
+    body: Body
+
+    def verify(self) -> None:
+        if self.step < 1 or [[arg.type for arg in block.args] for block in self.body.blocks] != [[index]]:
+            raise self.error("needs a positive step and one block, with one index argument")
+
+
+@affine.op("yield", terminator=True)
+class Yield(Op):
+    """Ends the body of a loop."""
+
+
+@affine.op("load")
+class Load(Op):
+    """Reads one element."""
+
+    memref: Operand[MemRefType]
+    indices: Operands[IndexType]
+    map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    result: Result[Any]
+
+    @classmethod
+    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
+        return (operands[0].type.element,)
+
+    def verify(self) -> None:
+        check_map(self, self.memref.type.rank)
+        self.expect_result(self.memref.type.element)
+
+
+@affine.op("store")
+class Store(Op):
+    """Writes one element."""
+
+    value: Operand[Any]
+    memref: Operand[MemRefType]
+    indices: Operands[IndexType]
+    map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+
+    def verify(self) -> None:
+        check_map(self, self.memref.type.rank)
+        if self.value.type is not self.memref.type.element:
+            raise self.error(f"cannot store {self.value.type} in {self.memref.type}")
+
+
+@affine.op("prefetch")
+class Prefetch(Op):
+    """Asks for an element's cache line ahead of its use. The element need not exist."""
+
+    memref: Operand[MemRefType]
+    indices: Operands[IndexType]
+    map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    locality: Attr[int] = attr(default=3)
+
+    def verify(self) -> None:
+        check_map(self, self.memref.type.rank)
+
+
+@affine.op("advance", pure=True)
+class Advance(Op):
+    """A flat buffer without its first elements: what a subroutine is given. The offset may lie outside it."""
+
+    memref: Operand[MemRefType]
+    indices: Operands[IndexType]
+    map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    result: Result[MemRefType]
+
+    def verify(self) -> None:
+        check_map(self, 1)
+        self.expect_result(self.memref.type)

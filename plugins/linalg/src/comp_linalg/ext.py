@@ -1,0 +1,125 @@
+"""The linalg_ext dialect: ops in which an element of the result is not a function of its own index alone.
+
+Bodies take scalars, and last of all the elements of the op's rank-0 `captured` tensors.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from comp.ir import Attr, Body, Dialect, IntegerType, Op, Operand, Operands, Result, Results, TensorType, attr, i1, i32
+from comp_affine.index_map import INDEX_MAP, IndexMap
+from comp_linalg.ops import check_combiner, check_indexing, elements
+
+linalg_ext = Dialect("linalg_ext", "Scatter, scan, sort, top-k and FFT.")
+
+
+def _check_results_like(op: Op, sources: Any) -> None:
+    if not sources or [value.type for value in op.results] != [value.type for value in sources]:
+        raise op.error("needs a result of the type of each tensor that it works on")
+    if len({value.type.shape for value in sources}) != 1:
+        raise op.error("needs tensors of one shape")
+
+
+@linalg_ext.op("scatter", pure=True, isolated=True)
+class Scatter(Op):
+    """The dual of `linalg.view`: `targets[map(i, symbols[i])]` meets `updates[i]` wherever no guard is negative.
+
+    The body takes the old elements, then the updates; an empty body overwrites. Updates apply in row-major order,
+    unless `unique` promises that no two meet the same element.
+    """
+
+    targets: Operands[TensorType]
+    updates: Operands[TensorType]
+    symbols: Operands[Any]
+    captured: Operands[TensorType]
+    map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    unique: Attr[bool] = attr(default=False)
+    outputs: Results[TensorType]
+    body: Body
+
+    def verify(self) -> None:
+        _check_results_like(self, self.targets)
+        kinds = elements(self.targets)
+        if elements(self.updates) != kinds:
+            raise self.error("needs an update of the element type of each target")
+        check_indexing(self, self.updates[0].type, self.targets[0].type.rank)
+        if self.body.blocks:
+            check_combiner(self, self.body, [*kinds, *kinds, *elements(self.captured)], kinds)
+
+
+@linalg_ext.op("scan", pure=True, isolated=True)
+class Scan(Op):
+    """Each element folds the rank-0 init and the inputs along `dimension` up to and including itself.
+
+    With `reverse` it starts from the end. The body is associative and takes the accumulators, then the elements.
+    """
+
+    inputs: Operands[TensorType]
+    inits: Operands[TensorType]
+    captured: Operands[TensorType]
+    dimension: Attr[int]
+    reverse: Attr[bool] = attr(default=False)
+    outputs: Results[TensorType]
+    body: Body
+
+    def verify(self) -> None:
+        _check_results_like(self, self.inputs)
+        kinds = elements(self.inputs)
+        if elements(self.inits) != kinds or not 0 <= self.dimension < self.inputs[0].type.rank:
+            raise self.error("needs an init for each input, and a dimension that the inputs have")
+        check_combiner(self, self.body, [*kinds, *kinds, *elements(self.captured)], kinds)
+
+
+@linalg_ext.op("sort", pure=True, isolated=True)
+class Sort(Op):
+    """Sorts the inputs together, stably, along their last dimension.
+
+    The body takes a pair of elements of each input, and says whether the first goes before the second. With an
+    empty body, the first `keys` inputs are i32 or i64, and sort in ascending, unsigned, lexicographic order.
+    """
+
+    inputs: Operands[TensorType]
+    captured: Operands[TensorType]
+    keys: Attr[int] = attr(default=0)
+    outputs: Results[TensorType]
+    body: Body
+
+    def verify(self) -> None:
+        _check_results_like(self, self.inputs)
+        if bool(self.body.blocks) == bool(self.keys) or not self.inputs[0].type.rank:
+            raise self.error("needs a dimension to sort, and either keys or a body")
+        if self.body.blocks:
+            pairs = [kind for kind in elements(self.inputs) for _ in range(2)]
+            check_combiner(self, self.body, [*pairs, *elements(self.captured)], [i1])
+
+
+@linalg_ext.op("topk", pure=True)
+class TopK(Op):
+    """The positions of the largest unsigned i32 or i64 keys along the last dimension: largest first, ties by position.
+
+    The result's last extent says how many; `extents` holds it if it is dynamic.
+    """
+
+    keys: Operand[TensorType]
+    extents: Operands[Any]
+    positions: Result[TensorType]
+
+    def verify(self) -> None:
+        keys = self.keys.type
+        if not isinstance(keys.element, IntegerType) or not keys.rank:
+            raise self.error(f"needs rows of integer keys, got {keys}")
+        self.expect_result(TensorType(keys.shape[:-1] + self.positions.type.shape[-1:], i32))
+
+
+@linalg_ext.op("fft", pure=True)
+class Fft(Op):
+    """The discrete Fourier transform along the last dimension, of f32 or f64 parts. Neither direction is scaled."""
+
+    real: Operand[TensorType]
+    imaginary: Operand[TensorType]
+    inverse: Attr[bool] = attr(default=False)
+    outputs: Results[TensorType]
+
+    def verify(self) -> None:
+        _check_results_like(self, self.operands)
