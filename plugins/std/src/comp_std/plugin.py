@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comp.hooks import DialectSpec, hookimpl
+from comp.hooks import DialectSpec, PatternSpec, hookimpl
 
 HOOK_VERSION = 1
 REQUIRES = ()
@@ -12,3 +12,8 @@ REQUIRES = ()
 def comp_dialects() -> list[DialectSpec]:
     names = ("func", "arith", "math", "scf", "cf", "tensor", "memref")
     return [DialectSpec(name, f"comp_std.{name}:{name}") for name in names]
+
+
+@hookimpl
+def comp_patterns() -> list[PatternSpec]:
+    return [PatternSpec("canonicalize", "comp_std.canonical:canonical")]
