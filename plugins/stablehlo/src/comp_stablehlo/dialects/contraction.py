@@ -1,0 +1,180 @@
+"""Sums of products: dots, einsums and convolutions."""
+
+from __future__ import annotations
+
+from dataclasses import astuple
+
+from comp.ir import DYNAMIC, Attr, Operand, TensorType, attr
+from comp_stablehlo.dialects.attributes import PAIRS, PRECISIONS, ConvNumbers, Dims, DotAlgorithm, DotNumbers, Pairs
+from comp_stablehlo.dialects.base import ANY_OR_PER_AXIS, Types, known_integers
+from comp_stablehlo.dialects.movement import TensorOp
+from comp_stablehlo.dialects.reduction import filled, window_counts
+from comp_stablehlo.dialects.types import FLOAT, INT, QuantizedType, kind_of, same_extent, same_shape, stablehlo
+
+
+class Contraction(TensorOp):
+    """The result may have a wider element type than the operands."""
+
+    __slots__ = ()
+    lhs: Operand[TensorType]
+    rhs: Operand[TensorType]
+    precision_config: Attr[tuple[str, ...]] = attr(default=(), codec=PRECISIONS)
+    kinds = ANY_OR_PER_AXIS
+    any_result_element = True
+
+    def check(self) -> None:
+        self.require(len(self.precision_config) <= 2, "needs a precision per operand, got {}", self.precision_config)
+        lhs, rhs, result = (value.type.element for value in (self.lhs, self.rhs, self.result))
+        if isinstance(lhs, QuantizedType):
+            self.require(lhs.axis is None, "cannot have its lhs quantized per axis")
+            self.require(isinstance(rhs, QuantizedType), "needs a quantized rhs beside a quantized lhs, got {}", rhs)
+        elif isinstance(rhs, QuantizedType):
+            self.require(lhs is rhs.expressed is result, "needs {} beside its quantized rhs", rhs.expressed)
+
+
+@stablehlo.op("dot")
+class Dot(Contraction):
+    """The product of two vectors or matrices."""
+
+    def infer(self) -> Types:
+        lhs, rhs = self.lhs.type, self.rhs.type
+        self.require({lhs.rank, rhs.rank} <= {1, 2}, "needs vectors or matrices, got {} and {}", lhs, rhs)
+        self.require(same_extent(lhs.shape[-1], rhs.shape[0]), "cannot multiply {} by {}", lhs, rhs)
+        return [lhs.with_shape(lhs.shape[:-1] + rhs.shape[1:])]
+
+
+@stablehlo.op("dot_general")
+class DotGeneral(Contraction):
+    """Sums products over the contracting dimensions. The result has the batching ones, then the rest of each operand."""
+
+    numbers: Attr[DotNumbers] = attr("dot_dimension_numbers")
+    algorithm: Attr[DotAlgorithm | None]
+
+    def infer(self) -> Types:
+        lhs, rhs = self.lhs.type, self.rhs.type
+        lhs_batch, rhs_batch, lhs_sum, rhs_sum = astuple(self.numbers)
+        self.need_dims("lhs batching and contracting dimensions", lhs_batch + lhs_sum, lhs.rank)
+        self.need_dims("rhs batching and contracting dimensions", rhs_batch + rhs_sum, rhs.rank)
+        for name, left, right in (("batching", lhs_batch, rhs_batch), ("contracting", lhs_sum, rhs_sum)):
+            extents = [lhs.shape[d] for d in left], [rhs.shape[d] for d in right]
+            self.require(
+                same_shape(*extents), "has {} extents {} in {}, but {} in {}", name, extents[0], lhs, extents[1], rhs
+            )
+        shape = [max(lhs.shape[a], rhs.shape[b]) for a, b in zip(lhs_batch, rhs_batch, strict=True)]
+        for tensor, used in ((lhs, lhs_batch + lhs_sum), (rhs, rhs_batch + rhs_sum)):
+            shape += [extent for d, extent in enumerate(tensor.shape) if d not in used]
+        return [lhs.with_shape(shape)]
+
+    def check(self) -> None:
+        super().check()
+        if algorithm := self.algorithm:
+            counts = algorithm.lhs_component_count, algorithm.rhs_component_count, algorithm.num_primitive_operations
+            self.require(min(counts) > 0, "needs positive counts in its algorithm, got {}", counts)
+            self.require(set(self.precision_config) <= {"DEFAULT"}, "takes a precision or an algorithm, not both")
+            types = algorithm.lhs_precision_type, algorithm.rhs_precision_type, algorithm.accumulation_type
+            self.require(all(kind_of(t) is FLOAT for t in types), "needs float types in its algorithm, got {}", types)
+
+
+@stablehlo.op("einsum")
+class Einsum(TensorOp):
+    """NumPy's einsum of two operands."""
+
+    lhs: Operand[TensorType]
+    rhs: Operand[TensorType]
+    config: Attr[str] = attr("einsum_config")
+    syntax = "$lhs, $rhs, config = $config $attrs : $signature"
+
+
+@stablehlo.op("unary_einsum")
+class UnaryEinsum(TensorOp):
+    """NumPy's einsum of one operand."""
+
+    operand: Operand[TensorType]
+    config: Attr[str] = attr("einsum_config")
+    syntax = "$operand, config = $config $attrs : $signature"
+
+
+class Convolving(Contraction):
+    __slots__ = ()
+    numbers: Attr[ConvNumbers] = attr("dimension_numbers")
+    feature_group_count: Attr[int]
+    batch_group_count: Attr[int]
+    given_strides: Attr[Dims | None] = attr("window_strides")
+    given_lhs_dilation: Attr[Dims | None] = attr("lhs_dilation")
+    given_rhs_dilation: Attr[Dims | None] = attr("rhs_dilation")
+    given_reversal: Attr[tuple[bool, ...] | None] = attr("window_reversal")
+    window_strides = filled("window_strides", 1)
+    lhs_dilation = filled("lhs_dilation", 1)
+    rhs_dilation = filled("rhs_dilation", 1)
+    window_reversal = filled("window_reversal", False)
+
+    @property
+    def window_rank(self) -> int:
+        return len(self.numbers.input_spatial_dimensions)
+
+    def with_padding(self, padding: Pairs | None) -> Types:
+        """None stands for padding that is not known yet."""
+        lhs, rhs, numbers = self.lhs.type, self.rhs.type, self.numbers
+        self.require(lhs.rank == rhs.rank, "needs operands of one rank, got {} and {}", lhs, rhs)
+        for name in ("input", "kernel", "output"):
+            self.need_length(f"its {name} dimension numbers", getattr(numbers, name), lhs.rank)
+            self.need_dims(f"{name} dimension numbers", getattr(numbers, name), lhs.rank)
+        batch, features, *image = (lhs.shape[d] for d in numbers.input)
+        inputs, outputs, *window = (rhs.shape[d] for d in numbers.kernel)
+        self._check_groups(batch, features, inputs, outputs)
+        self.need_length("window_reversal", self.window_reversal, len(window))
+        self.require(0 not in window, "needs a window that is not empty, got {}", window)
+        steps = {name: getattr(self, name) for name in ("window_strides", "lhs_dilation", "rhs_dilation")}
+        if padding is None:
+            image, padding = [DYNAMIC] * len(image), ((0, 0),) * len(image)
+        counts = window_counts(self, tuple(image), tuple(window), padding, **steps)
+        extents = (batch // self.batch_group_count, outputs, *counts)  # DYNAMIC // n is DYNAMIC
+        return [lhs.with_shape([extent for _, extent in sorted(zip(numbers.output, extents, strict=True))])]
+
+    def _check_groups(self, batch: int, features: int, inputs: int, outputs: int) -> None:
+        groups = by_feature, by_batch = self.feature_group_count, self.batch_group_count
+        self.require(min(groups) == 1, "needs positive group counts of which at most one is above 1, got {}", groups)
+        splits = (
+            ("batch", batch, by_batch),
+            ("input features", features, by_feature),
+            ("output features", outputs, max(groups)),
+        )
+        for name, extent, count in splits:
+            self.require(
+                extent == DYNAMIC or extent % count == 0, "cannot split {} {} in {} groups", extent, name, count
+            )
+        fits = same_extent(features // by_feature, inputs)
+        self.require(fits, "has {} input features in {} groups, but a kernel for {}", features, by_feature, inputs)
+
+    def check(self) -> None:
+        super().check()
+        elements = self.lhs.type.element, self.rhs.type.element
+        # Floats of different formats may be mixed, as f8 training does.
+        if not isinstance(elements[1], QuantizedType) and set(map(kind_of, elements)) != {FLOAT}:
+            self.need_same_element(self.lhs, self.rhs)
+
+
+@stablehlo.op("convolution")
+class Convolution(Convolving):
+    """The dot product of `rhs` with each window of the dilated and padded `lhs`."""
+
+    given_padding: Attr[Pairs | None] = attr("padding", codec=PAIRS)
+    padding = filled("padding", (0, 0))
+
+    def infer(self) -> Types:
+        return self.with_padding(self.padding)
+
+
+@stablehlo.op("dynamic_conv")
+class DynamicConv(Convolving):
+    """`convolution`, with the padding as an operand."""
+
+    padding: Operand[TensorType]
+    memoized = False
+
+    def infer(self) -> Types:
+        self.need(self.padding, INT)
+        fits = self.padding.type.shape == (self.window_rank, 2)
+        self.require(fits, "needs {} pairs of padding, got {}", self.window_rank, self.padding.type)
+        known = known_integers(self.padding)
+        return self.with_padding(None if known is None else tuple(known))
