@@ -1,4 +1,4 @@
-"""The stablehlo, chlo and check dialects, and quantized types.
+"""The stablehlo and chlo dialects, and quantized types.
 
     from comp_stablehlo.dialects import chlo, stablehlo as hlo
 

@@ -5,6 +5,5 @@ from comp.hooks import DialectSpec
 DIALECTS = [
     DialectSpec("stablehlo", load="comp_stablehlo.dialects.stablehlo:stablehlo"),
     DialectSpec("chlo", load="comp_stablehlo.dialects.chlo:chlo"),
-    DialectSpec("check", load="comp_stablehlo.dialects.check:check"),
     DialectSpec("quant", load="comp_stablehlo.dialects.types:quant"),
 ]
