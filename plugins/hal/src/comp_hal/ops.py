@@ -9,6 +9,7 @@ from comp.ir import (
     Attr,
     Body,
     Dialect,
+    DictAttr,
     IndexType,
     IntegerType,
     MemRefType,
@@ -35,6 +36,16 @@ class Executable(Op):
 
     sym_name: Attr[str]
     body: Body
+
+
+@hal.op("executable.binary")
+class ExecutableBinary(Op):
+    """A compiled executable. The runtime module `device` loads its `objects` if the machine has what it `requires`."""
+
+    sym_name: Attr[str]
+    device: Attr[str]
+    objects: Attr[tuple[Any, ...]]
+    requires: Attr[DictAttr]
 
 
 @hal.op("dispatch", pure=True, carries_shapes=True)

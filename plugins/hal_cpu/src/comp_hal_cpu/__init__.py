@@ -1,0 +1,1 @@
+"""The cpu target: its pipeline, and the device that runs its kernels."""

@@ -1,0 +1,62 @@
+"""Refuses code for a CPU other than the one that we run on, without asking LLVM."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterable
+
+from comp.errors import Error
+
+from .system import cpuid, saved_register_sets
+
+_EBX, _ECX = 1, 2
+_YMM, _ZMM = 0x06, 0xE6  # the state that the operating system must save, by XCR0's bits
+
+# LLVM's name: CPUID's leaf, register and bit, then the registers that it needs
+_X86_FEATURES = {
+    "sse3": (1, _ECX, 0, 0),
+    "ssse3": (1, _ECX, 9, 0),
+    "fma": (1, _ECX, 12, _YMM),
+    "sse4.1": (1, _ECX, 19, 0),
+    "sse4.2": (1, _ECX, 20, 0),
+    "movbe": (1, _ECX, 22, 0),
+    "popcnt": (1, _ECX, 23, 0),
+    "avx": (1, _ECX, 28, _YMM),
+    "f16c": (1, _ECX, 29, _YMM),
+    "bmi": (7, _EBX, 3, 0),
+    "avx2": (7, _EBX, 5, _YMM),
+    "bmi2": (7, _EBX, 8, 0),
+    "avx512f": (7, _EBX, 16, _ZMM),
+    "avx512dq": (7, _EBX, 17, _ZMM),
+    "avx512cd": (7, _EBX, 28, _ZMM),
+    "avx512bw": (7, _EBX, 30, _ZMM),
+    "avx512vl": (7, _EBX, 31, _ZMM),
+    "avx512vbmi": (7, _ECX, 1, _ZMM),
+    "avx512vbmi2": (7, _ECX, 6, _ZMM),
+    "avx512vnni": (7, _ECX, 11, _ZMM),
+    "avx512vpopcntdq": (7, _ECX, 14, _ZMM),
+    "lzcnt": (0x80000001, _ECX, 5, 0),
+}
+
+
+def _host_features() -> frozenset[str]:
+    if platform.machine() != "x86_64":
+        return frozenset({"neon"})  # part of every AArch64
+    leaves = {leaf: cpuid(leaf) for leaf in {row[0] for row in _X86_FEATURES.values()}}
+    saved = saved_register_sets()
+    return frozenset(
+        name
+        for name, (leaf, register, bit, state) in _X86_FEATURES.items()
+        if leaves[leaf][register] >> bit & 1 and saved & state == state
+    )
+
+
+HOST_FEATURES = _host_features()
+
+
+def require(architecture: str, features: Iterable[str]) -> None:
+    hint = "compile it again on this machine, or with a --cpu that this one matches"
+    if architecture != platform.machine():
+        raise Error(f"the program is compiled for {architecture}, and this machine is {platform.machine()}", hint=hint)
+    if missing := [feature for feature in features if feature not in HOST_FEATURES]:
+        raise Error(f"the program needs CPU features that this machine lacks: {', '.join(missing)}", hint=hint)

@@ -1,0 +1,132 @@
+/* Sort and top-k of rows with unsigned keys of 4 or 8 bytes. Both take 16 bytes of scratch per element of a row. */
+#pragma once
+#include "radix.h"
+
+typedef struct {
+    const char *data;
+    int64_t width;
+} Column;
+
+/* One row's keys, most significant first, seen as a sequence of 32-bit halves. */
+typedef struct {
+    const Column *columns;
+    int64_t count, start;
+    uint32_t flip; /* all ones to sort downward */
+} Keys;
+
+/* Orders positions, the cargo of `items`, by the keys from one half on. Later halves only settle ties. */
+static void sort_positions(const Keys *keys, int64_t column, int is_low, uint64_t *items, uint64_t *spare,
+                           int64_t count) {
+    const int64_t stride = keys->columns[column].width / 4;
+    const int is_high = stride == 2 && !is_low;
+    const uint32_t *halves = (const uint32_t *)keys->columns[column].data + keys->start * stride + is_high;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t position = (uint32_t)items[i];
+        items[i] = (uint64_t)(halves[position * stride] ^ keys->flip) << 32 | position;
+    }
+    if (sort_items(items, spare, count) != items) memcpy(items, spare, count * sizeof *items);
+    if (!is_high && ++column == keys->count) return;
+    for (int64_t first = 0, last; first < count; first = last) {
+        for (last = first + 1; last < count && items[last] >> 32 == items[first] >> 32;) last++;
+        if (last - first > 1) sort_positions(keys, column, is_high, items + first, spare, last - first);
+    }
+}
+
+INLINE void gather_as(char *target, const char *source, const uint64_t *items, int64_t count, const int64_t width) {
+    for (int64_t i = 0; i < count; i++) memcpy(target + i * width, source + (uint32_t)items[i] * width, width);
+}
+
+static void gather(char *target, const char *source, const uint64_t *items, int64_t count, int64_t width) {
+    switch (width) {
+    case 1: return gather_as(target, source, items, count, 1);
+    case 2: return gather_as(target, source, items, count, 2);
+    case 4: return gather_as(target, source, items, count, 4);
+    default: return gather_as(target, source, items, count, 8);
+    }
+}
+
+/* The commonest sort: one small key, and values that fit in its item, so that nothing is gathered. */
+VECTORISED void sort_values(const uint32_t *keys, const uint32_t *values, uint32_t *sorted, int64_t count,
+                            uint64_t *items) {
+    for (int64_t i = 0; i < count; i++) items[i] = (uint64_t)keys[i] << 32 | values[i];
+    items = sort_items(items, items + count, count);
+    for (int64_t i = 0; i < count; i++) sorted[i] = (uint32_t)items[i];
+}
+
+typedef struct {
+    int64_t rows, rows_per_task, length, keys, values;
+    Column columns[]; /* the keys, then the values; after them, a result for each value */
+} Sort;
+
+KERNEL(comp_sort) {
+    const Sort *job = args;
+    const Column *values = job->columns + job->keys;
+    char *const *results = (char *const *)(values + job->values);
+    const int64_t length = job->length;
+    uint64_t *items = scratch;
+    for (int64_t row = begin * job->rows_per_task; row < smaller(end * job->rows_per_task, job->rows); row++) {
+        const int64_t start = row * length;
+        if (*cancel) return 1;
+        if (job->keys == 1 && job->values == 1 && job->columns->width == 4 && values->width == 4) {
+            sort_values((const uint32_t *)job->columns->data + start, (const uint32_t *)values->data + start,
+                        (uint32_t *)*results + start, length, items);
+            continue;
+        }
+        for (int64_t i = 0; i < length; i++) items[i] = i;
+        sort_positions(&(Keys){job->columns, job->keys, start, 0}, 0, 0, items, items + length, length);
+        for (int64_t v = 0; v < job->values; v++) {
+            const int64_t width = values[v].width;
+            gather(results[v] + start * width, values[v].data + start * width, items, length, width);
+        }
+    }
+    return 0;
+}
+
+typedef struct {
+    int64_t rows, rows_per_task, length, k;
+    Column keys;
+    int32_t *positions;
+} TopK;
+
+enum { SKIPPED_KEYS = 32, SPARE_CANDIDATES = 32 };
+
+/* Collects the positions whose keys beat the k-th best so far, and cuts the list back to k whenever it fills. */
+#define DEFINE_TOP_K(name, Key)                                                                         \
+    VECTORISED void name(const Keys *keys, int64_t length, int64_t k, uint64_t *items) {                \
+        const Key *row = (const Key *)keys->columns->data + keys->start;                                \
+        const int64_t room = smaller(2 * k + SPARE_CANDIDATES, length);                                 \
+        int64_t count = room, next = room;                                                              \
+        for (int64_t i = 0; i < room; i++) items[i] = i;                                                \
+        for (;;) {                                                                                      \
+            sort_positions(keys, 0, 0, items, items + count, count);                                    \
+            if (next == length) return;                                                                 \
+            const Key least = row[(uint32_t)items[k - 1]];                                              \
+            for (count = k; count + SKIPPED_KEYS <= room && next < length;) {                           \
+                const int64_t stop = smaller(next + SKIPPED_KEYS, length);                              \
+                Key any = stop - next < SKIPPED_KEYS;                                                   \
+                if (!any)                                                                               \
+                    _Pragma("GCC unroll 1") for (int i = 0; i < SKIPPED_KEYS; i++) any |= row[next + i] > least; \
+                for (; any && next < stop; next++) {                                                    \
+                    items[count] = next;                                                                \
+                    count += row[next] > least;                                                         \
+                }                                                                                       \
+                next = stop;                                                                            \
+            }                                                                                           \
+            if (next == length && count == k) return;                                                   \
+        }                                                                                               \
+    }
+
+DEFINE_TOP_K(top_k_32, uint32_t)
+DEFINE_TOP_K(top_k_64, uint64_t)
+
+KERNEL(comp_top_k) {
+    const TopK *job = args;
+    uint64_t *items = scratch;
+    for (int64_t row = begin * job->rows_per_task; row < smaller(end * job->rows_per_task, job->rows); row++) {
+        if (*cancel || !job->k) return *cancel;
+        const Keys keys = {&job->keys, 1, row * job->length, ~0u};
+        (job->keys.width == 4 ? top_k_32 : top_k_64)(&keys, job->length, job->k, items);
+        for (int64_t i = 0; i < job->k; i++) job->positions[row * job->k + i] = (int32_t)items[i];
+    }
+    return 0;
+}

@@ -1,0 +1,46 @@
+"""What the hal_cpu plugin contributes."""
+
+from pathlib import Path
+
+from comp.hooks import PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
+
+HOOK_VERSION = 1
+REQUIRES = ("std", "affine", "vm", "hal", "codegen", "llvm")
+
+
+@hookimpl
+def comp_targets() -> list[TargetSpec]:
+    return [
+        TargetSpec(
+            "cpu",
+            "Vectorised, threaded machine code.",
+            pipeline="cpu",
+            build="comp_vm.build:build_program",
+            fingerprint="comp_hal_cpu.passes:fingerprint",
+            profile="comp_hal_cpu.profile:profile",
+        )
+    ]
+
+
+@hookimpl
+def comp_passes() -> list[PassSpec]:
+    return [
+        PassSpec("select-cpu", "Record the CPU that the module is compiled for.", run="comp_hal_cpu.passes:select_cpu"),
+        PassSpec(
+            "cpu-compile-kernels",
+            "Compile the executable's kernels to object code.",
+            run="comp_hal_cpu.passes:compile_executable",
+            after=("select-cpu",),
+            removes=("hal.executable",),
+        ),
+    ]
+
+
+@hookimpl
+def comp_pipelines() -> list[Path]:
+    return [Path(__file__).with_name("pipelines.yaml")]
+
+
+@hookimpl
+def comp_runtime_modules() -> list[RuntimeModuleSpec]:
+    return [RuntimeModuleSpec("cpu", load="comp_hal_cpu.device.module:Device")]
