@@ -24,6 +24,8 @@ from typing import Any
 
 import pluggy
 
+from comp.errors import Error
+
 HOOK_VERSION = 1
 
 hookspec = pluggy.HookspecMarker("comp")
@@ -37,7 +39,10 @@ def resolve(ref: Ref) -> Any:
     if not isinstance(ref, str):
         return ref
     module, _, attribute = ref.partition(":")
-    return getattr(import_module(module), attribute)
+    try:
+        return getattr(import_module(module), attribute)
+    except Exception as cause:  # A plugin's code can fail in any way.
+        raise Error(f"a plugin's code, {ref}, failed to load: {type(cause).__name__}: {cause}") from cause
 
 
 @dataclass(frozen=True)

@@ -67,3 +67,10 @@ class Profile:
     peak_bytes: int
     flops_per_second: float = 0.0
     bytes_per_second: float = 0.0
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    """What a function returned, as a flat tuple of arrays."""
+    if isinstance(results, tuple):
+        return tuple(array for result in results for array in as_tuple(result))
+    return () if results is None else (results,)

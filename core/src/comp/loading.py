@@ -1,0 +1,29 @@
+"""Opens saved programs. It imports nothing of the compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from comp.context import Context, Settings
+from comp.errors import Error
+from comp.files import StrPath, read_bytes
+from comp.hooks import LoaderSpec, resolve
+from comp.program import Program
+from comp.registry import Registry, default_registry
+
+
+def load(path: StrPath, *, channel: str | None = None, registry: Registry | None = None) -> Program:
+    """Open a file that `Program.save` wrote. It holds native code: trust it as you would a shared library."""
+    return load_in(Context(registry or default_registry(), Settings(channel=channel)), path)
+
+
+def load_in(context: Context, path: StrPath) -> Program:
+    loader = loader_for(read_bytes(path, 64), context.registry.loaders.values())
+    if loader is None:
+        raise Error(f"{path} is not a saved program", hint="make one with `comp compile` or `program.save`")
+    return resolve(loader.load)(Path(path), context)  # type: ignore[no-any-return]
+
+
+def loader_for(head: bytes, loaders: Iterable[LoaderSpec]) -> LoaderSpec | None:
+    return next((loader for loader in loaders if head.startswith(loader.magic)), None)

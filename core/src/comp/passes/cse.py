@@ -1,0 +1,74 @@
+"""Common subexpressions: an op without effects gives way to an equal one that comes before it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from comp.context import Context
+from comp.ir import Block, Op, Value, attributes_key
+
+
+def run(root: Op, context: Context | None = None) -> None:
+    _merge_inside(root, {})
+
+
+def _merge_inside(parent: Op, known: dict[Hashable, Op]) -> None:
+    if parent.isolated:
+        known = {}
+    for region in parent.regions:
+        outside = len(known)
+        for block in region.blocks:
+            before = len(known)
+            _merge_block(block, known)
+            if block is not region.entry:  # Only the entry is sure to have run before the others.
+                _forget(known, before)
+        _forget(known, outside)
+
+
+def _forget(known: dict[Hashable, Op], size: int) -> None:
+    for _ in range(len(known) - size):
+        known.popitem()
+
+
+def _merge_block(block: Block, known: dict[Hashable, Op]) -> None:
+    following = block.first
+    while following is not None:
+        op, following = following, following.next
+        results = op.results
+        if op.regions:
+            _merge_inside(op, known)
+        if not op.pure or not results:
+            continue
+        operands: Any = op.operands
+        if op.commutes and len(operands) == 2:
+            operands = frozenset(operands)
+        try:
+            if op.regions or len(results) > 1:
+                if not op.is_effect_free:
+                    continue
+                key = (operands, _structure(op, {}))
+            else:
+                key = (operands, (type(op), results[0].type, attributes_key(op.attrs) if op.attrs else None))
+            first = known.setdefault(key, op)
+        except TypeError:  # An attribute, such as an array, that cannot be compared cheaply.
+            continue
+        if first is not op:
+            op.replace_with(first.results)
+
+
+def _structure(op: Op, numbers: dict[Value | Block, int]) -> tuple[Any, ...]:
+    """All of an op but its operands, with the values and blocks inside it numbered in order."""
+    parts: list[Any] = [type(op), tuple([result.type for result in op.results]), attributes_key(op.attrs)]
+    for region in op.regions:
+        parts.append(len(region.blocks))
+        for block in region.blocks:
+            for defined in (block, *block.args):
+                numbers[defined] = len(numbers)
+            parts.append(tuple([argument.type for argument in block.args]))
+            for inner in block.ops:
+                used = tuple([numbers.get(item, item) for item in (*inner.operands, *inner.successors)])
+                parts.append((used, _structure(inner, numbers)))
+                for result in inner.results:
+                    numbers[result] = len(numbers)
+    return tuple(parts)
