@@ -1,0 +1,21 @@
+# cython: language_level=3, cdivision=True, auto_pickle=False
+"""The part of the VM that runs on every call. One extension, so that the C compiler can inline across its parts."""
+
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy, memmove, memset
+
+import os
+
+import numpy as np
+
+from comp.errors import Error
+
+include "interpreter/memory.pxi"
+include "interpreter/arrays.pxi"
+include "interpreter/interrupts.pxi"
+include "interpreter/module.pxi"
+include "interpreter/execute.pxi"
+include "interpreter/function.pxi"

@@ -1,0 +1,1 @@
+"""Bytecode: its instructions, and how an image is encoded, verified and shown."""

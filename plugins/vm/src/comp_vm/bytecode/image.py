@@ -1,0 +1,84 @@
+"""A compiled program as plain data: what the encoder makes, a saved file holds and the interpreter loads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comp.errors import Error
+from comp.ir.location import Location, Source
+from comp_vm.signature import Signature
+
+
+class Routine(NamedTuple):
+    """Its code runs from `entry` to the next routine's. `arguments` and `results` have r for a ref, i for an integer."""
+
+    name: str
+    entry: int
+    registers: int  # the arguments come first
+    arguments: str
+    results: str
+    constants: tuple[tuple[int, int], ...]  # (register, value)
+
+
+class Import(NamedTuple):
+    """`module.function` of a runtime module or, if it has a signature, a custom call."""
+
+    name: str
+    config: dict[str, Any]
+    arguments: str
+    results: str
+    first_use: int
+    signature: Signature | None = None
+
+
+class Global(NamedTuple):
+    """A constant array, a callable for a routine, or else a variable that an initializer sets."""
+
+    name: str
+    value: np.ndarray | None = None
+    routine: int | None = None
+
+
+class Export(NamedTuple):
+    name: str
+    routine: int
+    signature: Signature
+    reflection: dict[str, str]
+
+
+class Place(NamedTuple):
+    """Where in the source the instruction at `pc`, which can fail, came from."""
+
+    pc: int
+    file: str
+    line: int
+    column: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Image:
+    code: np.ndarray
+    routines: tuple[Routine, ...]
+    imports: tuple[Import, ...]
+    globals: tuple[Global, ...]
+    exports: tuple[Export, ...]
+    initializers: tuple[int, ...]
+    messages: tuple[str, ...]
+    places: tuple[Place, ...]
+    metadata: dict[str, Any]
+
+    def extent(self, routine: int) -> tuple[int, int]:
+        following = self.routines[routine + 1 : routine + 2]
+        return self.routines[routine].entry, following[0].entry if following else len(self.code)
+
+    def locate(self, pc: int, error: BaseException) -> BaseException:
+        """Give an error of ours that has no location that of the instruction at `pc`."""
+        if isinstance(error, Error) and not error.loc:
+            for place in self.places:
+                if place.pc == pc:
+                    error.loc = Location(Source(place.file, place.text, place.line), place.column - 1)
+        return error

@@ -1,0 +1,55 @@
+"""Function types of the IR as signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from comp.errors import Error
+from comp.ir import DTYPES, DYNAMIC, FunctionType, MemRefType, Op, ShapedType, TupleType, Type
+from comp_vm.plain import to_plain
+from comp_vm.signature import Signature, Slot
+
+MAX_RANK = 64  # NumPy's
+
+
+def signature_of(type: FunctionType, reflection: Mapping[str, Any], user: Op) -> Signature:
+    """`reflection` may list the arguments' `names`, and the positions of the `donated` and `written` ones."""
+    inputs = list(_leaves(type.inputs))
+    names = to_plain(reflection.get("names", ()))
+    donated = set(to_plain(reflection.get("donated", ())))
+    written = set(to_plain(reflection.get("written", tuple(range(len(inputs))))))
+    arguments = [
+        _slot(leaf, user, names[i] if len(names) == len(inputs) else None, i in donated, i in written)
+        for i, leaf in enumerate(inputs)
+    ]
+    return Signature(tuple(arguments), tuple([_slot(leaf, user) for leaf in _leaves(type.results)]))
+
+
+def _leaves(types: Iterable[Type]) -> Iterator[Type]:
+    for type in types:
+        if isinstance(type, TupleType):
+            yield from _leaves(type.elements)
+        else:
+            yield type
+
+
+def _slot(type: Type, user: Op, name: str | None = None, donated: bool = False, written: bool = False) -> Slot:
+    if not isinstance(type, ShapedType) and str(type).endswith(".token"):
+        return Slot((0,), np.dtype(np.bool_), name or None)
+    element = type.element if isinstance(type, ShapedType) else type
+    dtype = DTYPES.get(getattr(element, "storage", element))  # a quantized tensor crosses as its stored integers
+    if dtype is None or (isinstance(type, ShapedType) and type.rank > MAX_RANK):
+        raise Error(f"a value of type {type} cannot be passed to or from Python", user.loc)
+    if not isinstance(type, ShapedType):
+        return Slot((), dtype, name or None, kind="scalar" if dtype.kind in "biu" else "tensor")
+    shape = _extents(type.shape) if DYNAMIC in type.shape else type.shape
+    if isinstance(type, MemRefType):
+        return Slot(shape, dtype, name or None, written, "memref")
+    return Slot(shape, dtype, name or None, donated=donated, bounds=_extents(getattr(type.encoding, "bounds", ())))
+
+
+def _extents(shape: Iterable[int]) -> tuple[int | None, ...]:
+    return tuple([None if extent == DYNAMIC else extent for extent in shape])

@@ -1,0 +1,97 @@
+"""Saved programs. All numbers are little-endian.
+
+    offset  size
+         0     8  MAGIC
+         8     4  the format version
+        12     4  the CRC-32 of everything from offset 16 on
+        16     8  the size of the file
+        24     8  the size of the index
+        32        the index: the image as JSON (see `comp_vm.index`)
+                  its arrays and bytes, from the next multiple of 64 on, each at a multiple of 64
+"""
+
+from __future__ import annotations
+
+import json
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from comp.errors import Error
+from comp_vm import index
+from comp_vm.bytecode.image import Image
+from comp_vm.bytecode.verify import verify
+from comp_vm.plugin import MAGIC
+
+VERSION = 1
+_HEADER = struct.Struct("<8sIIQQ")
+_CHECKED_FROM = 16
+
+
+def write(image: Image, path: str | os.PathLike[str]) -> None:
+    blobs = index.Blobs()
+    text = json.dumps(index.pack_image(image, blobs), separators=(",", ":")).encode()
+    parts = [text, bytes(index.padding(_HEADER.size + len(text))), *blobs.parts]
+    size = _HEADER.size + sum(map(len, parts))
+    checksum = zlib.crc32(_HEADER.pack(MAGIC, VERSION, 0, size, len(text))[_CHECKED_FROM:])
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    try:
+        _replace(Path(path).resolve(), [_HEADER.pack(MAGIC, VERSION, checksum, size, len(text)), *parts])
+    except OSError as error:
+        raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+
+
+def _replace(path: Path, parts: Sequence[Any]) -> None:
+    """Readers see the old file or the new one, and programs that have mapped the old one keep it."""
+    if path.exists() and not path.is_file():
+        raise OSError(0, "it is not a regular file")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.writelines(parts)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str]) -> Image:
+    """The verified image. Its arrays are views of the mapped file."""
+    try:
+        with open(path, "rb") as file:
+            is_empty = os.fstat(file.fileno()).st_size == 0
+            return parse(memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+    except OSError as error:
+        raise Error(f"cannot read {os.fspath(path)}: {error.strerror}") from None
+    except Error as error:
+        raise Error(f"{os.fspath(path)} {error.message}", hint=error.hint) from None
+
+
+def parse(data: memoryview) -> Image:
+    if not data or not MAGIC.startswith(data[: len(MAGIC)]):
+        raise Error("is not a saved program")
+    if len(data) < _HEADER.size:
+        raise Error(f"is truncated: it has only {len(data)} bytes")
+    _, version, checksum, size, index_size = _HEADER.unpack(data[: _HEADER.size])
+    if version > VERSION:
+        raise Error(
+            f"has format version {version}, and this release of comp reads up to {VERSION}",
+            hint="upgrade comp, or compile the program again",
+        )
+    if len(data) < size:
+        raise Error(f"is truncated: it has {len(data)} of {size} bytes")
+    if version == 0 or len(data) > size or zlib.crc32(data[_CHECKED_FROM:]) != checksum:
+        raise Error("is damaged: its checksum does not match")
+    end = _HEADER.size + index_size
+    try:
+        image = index.unpack_image(json.loads(bytes(data[_HEADER.size : end])), data[end + index.padding(end) :])
+        verify(image)
+    except Error as error:
+        raise Error(f"is malformed: {error.message}") from None
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+        raise Error(f"is malformed: its index cannot be read ({error})") from None
+    return image

@@ -1,0 +1,1 @@
+"""The pass `convert-std-to-vm`."""

@@ -1,0 +1,215 @@
+# An exported function, as Python calls it. Arrays that already have the right type and layout cross with no Python
+# code run; whatever else arrives goes through `comp_vm.boundary`, which converts it or says what is wrong.
+
+from comp_vm import boundary
+
+cdef enum:
+    DYNAMIC = -1
+
+# A `signature.Slot`, for C.
+cdef struct Port:
+    PyObject *dtype
+    int64_t itemsize
+    int rank
+    Py_ssize_t *shape
+    Py_ssize_t *bounds
+    bint is_scalar
+    Kind kind
+    int flags  # that an argument must have
+
+
+cdef int describe(Port *port, slot) except -1:
+    port.dtype, port.itemsize, port.rank = <PyObject *>slot.dtype, slot.dtype.itemsize, len(slot.shape)
+    port.shape = <Py_ssize_t *>zeroed(2 * port.rank, sizeof(Py_ssize_t))
+    port.bounds = port.shape + port.rank
+    for i, extent in enumerate(slot.shape):
+        port.shape[i] = DYNAMIC if extent is None else extent
+        port.bounds[i] = INT64_MAX if not slot.bounds or slot.bounds[i] is None else slot.bounds[i]
+    port.is_scalar = slot.kind == "scalar"
+    port.kind = DONATED if slot.donated else MEMREF if slot.written else READ_ONLY
+    port.flags = DENSE if port.kind == READ_ONLY else DENSE | WRITABLE
+    return 0
+
+
+cdef inline bint fits(Port *port, object value) noexcept:
+    cdef ArrayFields *array = fields(value)
+    cdef int i
+    if type(value) is not ndarray or array.dtype != port.dtype or array.rank != port.rank:
+        return False
+    for i in range(port.rank):
+        if array.shape[i] != port.shape[i] and (port.shape[i] != DYNAMIC or array.shape[i] > port.bounds[i]):
+            return False
+    return array.flags & port.flags == port.flags
+
+
+cdef inline int64_t bytes_of(Port *port, Py_ssize_t *shape) noexcept:
+    """The size of an array of this shape; negative if an extent is, or if it overflows."""
+    cdef int64_t size = port.itemsize
+    cdef int i
+    for i in range(port.rank):
+        if shape[i] < 0 or __builtin_mul_overflow(size, shape[i], &size):
+            return -1
+    return size
+
+
+cdef class Function:
+    """Arrays in; one NumPy array out, or a tuple of any other number of them."""
+
+    cdef Module module
+    cdef int routine, argument_count, result_count, argument_registers, result_registers
+    cdef bint writes_arguments
+    cdef Port *ports  # arguments, then results
+    cdef readonly str name
+    cdef readonly object signature, reflection
+
+    def __init__(self, Module module not None, export):
+        self.module, self.name, self.routine, self.signature = module, export.name, export.routine, export.signature
+        self.reflection = export.reflection
+        arguments, results = self.signature.arguments, self.signature.results
+        self.ports = <Port *>zeroed(len(arguments) + len(results), sizeof(Port))
+        self.argument_count, self.result_count = len(arguments), len(results)
+        for i, slot in enumerate(arguments + results):
+            describe(&self.ports[i], slot)
+        self.argument_registers = sum([slot.registers for slot in arguments])
+        self.result_registers = sum([slot.registers for slot in results])
+        self.writes_arguments = any([slot.donated or slot.written for slot in arguments])
+
+    def __dealloc__(self):
+        for i in range(self.argument_count + self.result_count):
+            free(self.ports[i].shape)
+        free(self.ports)
+
+    def __repr__(self):
+        return f"<comp function {self.name}{self.signature}>"
+
+    @property
+    def parameters(self):
+        return self.signature.arguments
+
+    @property
+    def results(self):
+        return self.signature.results
+
+    def __call__(self, *arguments):
+        return self.call(arguments, None)
+
+    cpdef object call(self, tuple arguments, Cancellation cancellation):
+        """Like a plain call, but `cancellation` can stop it."""
+        cdef int i
+        cdef bint ready = len(arguments) == self.argument_count and not guarded
+        for i in range(self.argument_count):
+            ready = ready and fits(&self.ports[i], arguments[i])
+        if ready and not (self.writes_arguments and self.overlap(arguments)):
+            return self.call_dense(arguments, cancellation)
+
+        converted = boundary.check_arguments(self.name, self.signature, arguments)
+        dense = boundary.make_dense(self.name, self.signature, converted)
+        if guarded:
+            dense = [guarded_copy(array) for array in dense]
+        results = self.call_dense(tuple(dense), cancellation)
+        for i in range(self.argument_count):
+            if self.ports[i].kind == MEMREF and dense[i] is not converted[i]:
+                converted[i][...] = dense[i]
+        return results
+
+    cdef bint overlap(self, tuple arguments) noexcept:
+        """Whether an argument that the program writes shares memory with another."""
+        cdef ArrayFields *written
+        cdef ArrayFields *other
+        cdef int i, j
+        for i in range(self.argument_count):
+            if self.ports[i].kind == READ_ONLY:
+                continue
+            written = fields(arguments[i])
+            for j in range(self.argument_count):
+                other = fields(arguments[j])
+                if (i != j and other.data < written.data + bytes_of(&self.ports[i], written.shape)
+                        and written.data < other.data + bytes_of(&self.ports[j], other.shape)):
+                    return True
+        return False
+
+    cdef object call_dense(self, tuple arguments, Cancellation cancellation):
+        cdef int i, total = self.argument_registers + self.result_registers + self.argument_count
+        cdef Register *inputs = <Register *>zeroed(total, sizeof(Register))
+        cdef Register *outputs = inputs + self.argument_registers
+        # A second count on each argument, so that the interpreter never needs the GIL to drop one.
+        cdef Register *held = outputs + self.result_registers
+        cdef Register *cursor = inputs
+        try:
+            for i in range(self.argument_count):
+                put_argument(&self.ports[i], arguments[i], &cursor, &held[i])
+            run(self.module, self.routine, inputs, self.argument_registers, outputs, cancellation)
+            cursor = outputs
+            if self.result_count == 1:
+                return self.take_result(0, &cursor)
+            return tuple([self.take_result(i, &cursor) for i in range(self.result_count)])
+        finally:
+            for i in range(self.argument_count):
+                if held[i].owner and held[i].owner.count == 1:
+                    Py_DECREF(<object>held[i].owner.object)
+                    held[i].owner.object = NULL
+            clear(inputs, total)
+            free(inputs)
+
+    cdef object take_result(self, int position, Register **cursor):
+        """The array for the result at `cursor`, which moves on. It is copied unless nobody else can reach it."""
+        cdef Port *port = &self.ports[self.argument_count + position]
+        cdef Register *ref = cursor[0]
+        cdef Py_ssize_t[MAX_RANK] shape
+        cdef int i
+        cursor[0] += 1
+        for i in range(port.rank):
+            shape[i] = port.shape[i]
+            if shape[i] == DYNAMIC:
+                shape[i] = cursor[0].value
+                cursor[0] += 1
+        cdef int64_t size = bytes_of(port, shape)
+        cdef Owner *owner = ref.owner
+        cdef char *data = <char *>ref.value
+        cdef bint private
+
+        if port.is_scalar:
+            data = <char *>&ref.value
+        elif size < 0:
+            raise Error(f"result {position} of @{self.name} has an extent that is negative or overflows")
+        elif owner and owner.kind == READ_ONLY and owner.object and data == owner.start:
+            private = owner.count == 1 and is_private(owner.object)
+            if private or not data:
+                extents = tuple([shape[i] for i in range(port.rank)])
+                array = boundary.view_as(object_of(ref), <object>port.dtype, extents)
+                return array if private else copy_of(array)
+        if not port.is_scalar:
+            if not spans(ref, 0, size):
+                raise Error(f"result {position} of @{self.name} is larger than its buffer")
+            # A small part of a large block is copied, or the caller would keep all of it alive.
+            if is_exclusive(owner) and 2 * size + ALIGNMENT >= owner.size:
+                ref.owner = NULL
+                return array_over(owner, data, <object>port.dtype, port.rank, shape)
+        owner = allocate_or_raise(size)
+        memcpy(owner.start, data, size)
+        put(ref, 0, NULL)  # so that the last of several equal results needs no copy
+        return array_over(owner, owner.start, <object>port.dtype, port.rank, shape)
+
+
+cdef int put_argument(Port *port, object value, Register **cursor, Register *held) except -1:
+    """Fill the registers of one argument at `cursor`, which moves on."""
+    cdef ArrayFields *array = fields(value)
+    cdef Register *ref = cursor[0]
+    cdef int i
+    cursor[0] += 1
+    if port.is_scalar:
+        memcpy(&ref.value, array.data, port.itemsize)
+        ref.value = signed_bits(ref.value, 8 * port.itemsize)
+        return 0
+    ref.owner = new_owner(port.kind, array.data, bytes_of(port, array.shape))
+    if not ref.owner:
+        raise MemoryError
+    Py_INCREF(value)
+    ref.value, ref.owner.object = <int64_t>array.data, <PyObject *>value
+    if port.kind != DONATED:
+        assign(held, ref)
+    for i in range(port.rank):
+        if port.shape[i] == DYNAMIC:
+            cursor[0].value = array.shape[i]
+            cursor[0] += 1
+    return 0
