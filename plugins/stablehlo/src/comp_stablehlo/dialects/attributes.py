@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, fields
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from comp.ir import DYNAMIC, DenseAttr, Dialect, TensorType, Type, codecs, i64, index
 from comp.ir.codecs import Codec
+from comp.text import Parser, format_attribute
 from comp_stablehlo.dialects.types import float_text, stablehlo
 
 Dims = tuple[int, ...]
@@ -20,25 +23,74 @@ class Struct:
     """An attribute spelt `#dialect.name<field = value, ...>`. Fields with their default value are left out."""
 
     prefix: ClassVar[str]
-    always_spelt: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def parse(cls, p: Parser) -> Self:
+        p.expect("<")
+        return cls.parse_fields(p)
+
+    @classmethod
+    def parse_fields(cls, p: Parser) -> Self:
+        """Reads up to and including the closing bracket."""
+        unread, values = {field.name: field for field in fields(cls)}, {}  # type: ignore[arg-type]
+        while unread and not p.peek(">"):
+            field = unread.pop(p.keyword(*unread))
+            p.expect("=")
+            values[field.name] = _FIELD_READERS[str(field.type)](p)
+            if not p.accept(","):
+                break
+        if missing := [name for name, field in unread.items() if field.default is MISSING]:
+            raise p.expected(f"'{missing[0]}'")
+        p.expect(">")
+        return cls(**values)
 
     def __str__(self) -> str:
         return f"{self.prefix}{self.body()}"
 
     def body(self) -> str:
         values = ((field, getattr(self, field.name)) for field in fields(self))  # type: ignore[arg-type]
-        spelt = (f"{f.name} = {_text(v)}" for f, v in values if v != f.default or f.name in self.always_spelt)
+        spelt = (f"{f.name} = {_text(v)}" for f, v in values if v != f.default)
         return f"<{', '.join(spelt)}>"
 
 
 def _text(value: Any) -> str:
-    from comp.text import print_attribute
-
     if isinstance(value, tuple):
         return f"[{', '.join(map(_text, value))}]"
     if type(value) in (int, float):
         return float_text(value)
-    return print_attribute(value)
+    return format_attribute(value)
+
+
+def _extent(p: Parser) -> int:
+    return DYNAMIC if p.accept("?") else p.integer()
+
+
+def _attribute_of(kind: Callable[[], type], what: str) -> Callable[[Parser], Any]:
+    def read(p: Parser) -> Any:
+        start, value = p.pos, p.attribute()
+        if not isinstance(value, kind()):
+            raise p.error(f"expected {what}", start)
+        return value
+
+    return read
+
+
+# By a field's annotation.
+_FIELD_READERS: dict[str, Callable[[Parser], Any]] = {
+    "Dims": lambda p: tuple(p.delimited("[", lambda: _extent(p), "]")),
+    "int": Parser.integer,
+    "float": lambda p: float(p.number()),
+    "bool": lambda p: p.keyword("true", "false") == "true",
+    "Type": Parser.type,
+    "Any": Parser.attribute,
+    "str": _attribute_of(lambda: str, "a string"),
+    "tuple[Any, ...]": _attribute_of(lambda: tuple, "a list"),
+    "EnumAttr": _attribute_of(lambda: EnumAttr, "a mode"),
+    "DenseAttr | None": _attribute_of(lambda: DenseAttr, "a tensor"),
+    "SubAxis | None": lambda p: (
+        SubAxis.parse_short(p) if p.peek("(") else _attribute_of(lambda: SubAxis, "a sub-axis")(p)
+    ),
+}
 
 
 def struct(name: str, dialect: Dialect = stablehlo) -> Any:
@@ -127,6 +179,29 @@ class ConvNumbers(Struct):
         i, k, o = input, kernel, output
         return ConvNumbers(i[0], i[1], i[2:], k[0], k[1], k[2:], o[0], o[1], o[2:])
 
+    @classmethod
+    def parse(cls, p: Parser) -> ConvNumbers:
+        p.expect("<")
+        if p.accept("raw"):
+            return cls.parse_fields(p)
+        numbers = cls.parse_layouts(p)
+        p.expect(">")
+        return numbers
+
+    @staticmethod
+    def parse_layouts(p: Parser) -> ConvNumbers:
+        def layout(letters: str, *then: str) -> Dims:
+            start = p.pos
+            labels = p.delimited("[", lambda: "?" if p.accept("?") else p.optional_keyword() or str(p.integer()), "]")
+            known = [label for label in labels if label != "?"]
+            wanted = [*letters, *map(str, range(len(known) - 2))]
+            if sorted(known) != sorted(wanted):
+                raise p.error(f"expected each of {', '.join(wanted)} once, found {', '.join(known)}", start)
+            p.expect(*then)
+            return tuple(map(labels.index, wanted))
+
+        return ConvNumbers.of(layout("bf", "x"), layout("io", "->"), layout("bf"))
+
     def layouts(self) -> str:
         """`[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`"""
 
@@ -137,7 +212,10 @@ class ConvNumbers(Struct):
         return f"{layout(self.input, 'bf')}x{layout(self.kernel, 'io')}->{layout(self.output, 'bf')}"
 
     def body(self) -> str:
-        return f"<{self.layouts()}>"
+        sides = self.input, self.kernel, self.output
+        if all(sorted(dims) == list(range(len(dims))) for dims in sides):
+            return f"<{self.layouts()}>"
+        return f"<raw {super().body()[1:]}"
 
 
 @struct("channel_handle")
@@ -166,10 +244,15 @@ class Bounds(Struct):
         return f"#stablehlo.bounds<{', '.join('?' if bound == DYNAMIC else str(bound) for bound in self.bounds)}>"
 
 
+stablehlo.attributes["bounds"] = SimpleNamespace(
+    parse=lambda p: Bounds(tuple(p.delimited("<", lambda: _extent(p), ">")))
+)
+
+
 @struct("result_accuracy")
 @dataclass(frozen=True)
 class ResultAccuracy(Struct):
-    mode: Any
+    mode: EnumAttr
     atol: float = 0.0
     rtol: float = 0.0
     ulps: int = 0
@@ -184,6 +267,13 @@ class ResultAccuracy(Struct):
 class SubAxis(Struct):
     pre_size: int
     size: int
+
+    @classmethod
+    def parse_short(cls, p: Parser) -> SubAxis:
+        p.expect("(")
+        pre_size = p.integer()
+        p.expect(")")
+        return cls(pre_size, p.integer())
 
     def __str__(self) -> str:
         return f"({self.pre_size}){self.size}"
@@ -228,6 +318,10 @@ ENUMS = {
     "rng_distribution": ("INVALID", "UNIFORM", "NORMAL"),
     "rng_algorithm": ("DEFAULT", "THREE_FRY", "PHILOX"),
     "result_accuracy_mode": ("DEFAULT", "HIGHEST", "TOLERANCE"),
+    "api_version": tuple(
+        f"API_VERSION_{case}"
+        for case in ("UNSPECIFIED", "ORIGINAL", "STATUS_RETURNING", "STATUS_RETURNING_UNIFIED", "TYPED_FFI")
+    ),
 }
 """The cases of each enumeration, in the order of their numbers in bytecode."""
 
@@ -244,8 +338,18 @@ class EnumAttr:
         return f"#{self.dialect}<{self.name} {self.case}>"
 
 
+DEFAULT_ACCURACY = ResultAccuracy(EnumAttr("stablehlo", "result_accuracy_mode", "DEFAULT"))
+
+
 def enum(name: str, dialect: Dialect = stablehlo) -> Codec:
     """Declare an enumeration, and give the codec of a field that holds one of its cases."""
+
+    def parse(p: Parser) -> EnumAttr:
+        bracketed, case = p.accept("<"), p.keyword(*ENUMS[name])
+        p.expect(*">" * bracketed)
+        return EnumAttr(dialect.name, name, case)
+
+    dialect.attributes[name] = SimpleNamespace(parse=parse)
 
     def decode(attribute: Any) -> str:
         case = attribute.case if isinstance(attribute, EnumAttr) and attribute.name == name else attribute
@@ -296,4 +400,5 @@ LAYOUTS = tuple_of(
 DIRECTION, COMPARISON_TYPE, PRECISION = enum("comparison_direction"), enum("comparison_type"), enum("precision")
 FFT_TYPE, TRANSPOSE, ACCURACY_MODE = enum("fft_type"), enum("transpose"), enum("result_accuracy_mode")
 RNG_DISTRIBUTION, RNG_ALGORITHM = enum("rng_distribution"), enum("rng_algorithm")
+API_VERSION = enum("api_version")
 PRECISIONS = tuple_of(PRECISION)

@@ -41,6 +41,7 @@ class Composite(HloOp):
     version: Attr[int] = attr(default=0, codec=codecs.I32)
     bodies: Bodies
     outputs: Results[Any]
+    syntax = "$name $inputs {{($bodies)}} $attrs : $signature"
 
     def verify(self) -> None:
         self.require(
@@ -79,6 +80,7 @@ class CustomCall(HloOp):
     outputs: Results[Any]
     kinds = ANY_OR_PER_AXIS
     memoized = False
+    syntax = "symbol($target)($inputs) $attrs : $signature"
 
     @property
     def config(self) -> DictAttr | str:

@@ -22,6 +22,7 @@ from comp.ir import (
     i32,
 )
 from comp_stablehlo.dialects import elementwise as hlo
+from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import Dims, Struct, enum, struct, tuple_of
 from comp_stablehlo.dialects.base import HloOp, Types
 from comp_stablehlo.dialects.movement import TensorOp
@@ -175,7 +176,7 @@ BROADCASTING += [BroadcastComplex, BroadcastCompare, BroadcastSelect]
 
 
 @chlo.op("constant", constant=True)
-class Constant(TensorOp):
+class Constant(syntax.ConstantSyntax, TensorOp):
     """The elements of `value`."""
 
     value: Attr[DenseAttr]
@@ -206,6 +207,9 @@ class TopK(HloOp):
     is_stable: Attr[bool] = attr(default=True)
     values: Result[TensorType]
     indices: Result[TensorType]
+    syntax = (
+        "($operand, k = $k {{, is_stable = $is_stable}}) $attrs : type($operand) -> (type($values), type($indices))"
+    )
 
     def infer(self) -> Types:
         source = self.operand.type
@@ -253,6 +257,7 @@ class Scan(HloOp):
     is_reverse: Attr[bool] = attr(default=False)
     body: Body
     outputs: Results[TensorType]
+    syntax = "($inputs) inits ($inits) dimension = $dim $attributes $body : $signature"
 
     def check(self) -> None:
         for value in self.inputs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import astuple
 
 from comp.ir import DYNAMIC, Attr, Operand, TensorType, attr
+from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import PAIRS, PRECISIONS, ConvNumbers, Dims, DotAlgorithm, DotNumbers, Pairs
 from comp_stablehlo.dialects.base import ANY_OR_PER_AXIS, Types, known_integers
 from comp_stablehlo.dialects.movement import TensorOp
@@ -21,6 +22,7 @@ class Contraction(TensorOp):
     precision_config: Attr[tuple[str, ...]] = attr(default=(), codec=PRECISIONS)
     kinds = ANY_OR_PER_AXIS
     any_result_element = True
+    spellings = syntax.DOT_SPELLINGS
 
     def check(self) -> None:
         self.require(len(self.precision_config) <= 2, "needs a precision per operand, got {}", self.precision_config)
@@ -36,6 +38,8 @@ class Contraction(TensorOp):
 class Dot(Contraction):
     """The product of two vectors or matrices."""
 
+    syntax = "$lhs, $rhs {{, precision = $precision_config}} $attrs : $signature"
+
     def infer(self) -> Types:
         lhs, rhs = self.lhs.type, self.rhs.type
         self.require({lhs.rank, rhs.rank} <= {1, 2}, "needs vectors or matrices, got {} and {}", lhs, rhs)
@@ -49,6 +53,7 @@ class DotGeneral(Contraction):
 
     numbers: Attr[DotNumbers] = attr("dot_dimension_numbers")
     algorithm: Attr[DotAlgorithm | None]
+    syntax = "$lhs, $rhs, $numbers {{, precision = $precision_config}} {{, algorithm = $algorithm}} $attrs : $signature"
 
     def infer(self) -> Types:
         lhs, rhs = self.lhs.type, self.rhs.type
@@ -155,7 +160,7 @@ class Convolving(Contraction):
 
 
 @stablehlo.op("convolution")
-class Convolution(Convolving):
+class Convolution(syntax.ConvolutionSyntax, Convolving):
     """The dot product of `rhs` with each window of the dilated and padded `lhs`."""
 
     given_padding: Attr[Pairs | None] = attr("padding", codec=PAIRS)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from comp.ir import Attr, Bodies, Body, Operand, Operands, Result, Results, TensorType, TupleType, attr, codecs, i1, i32
+from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.base import ANY_OR_PER_AXIS, HloOp, Types, types_of
 from comp_stablehlo.dialects.types import TOKEN, TokenType, scalar, stablehlo
 
@@ -22,6 +23,7 @@ class Return(Structural):
     """Ends a region of a StableHLO op."""
 
     values: Operands[Any]
+    syntax = "$values $attrs {{: type($values)}}"
 
     def verify(self) -> None:
         """The op that owns the region checks what it returns."""
@@ -63,7 +65,7 @@ class Case(Branching):
 
 
 @stablehlo.op("while")
-class While(Structural):
+class While(syntax.WhileSyntax, Structural):
     """Passes the values through `body` for as long as `cond` holds."""
 
     inputs: Operands[Any]
@@ -81,7 +83,7 @@ class While(Structural):
 
 
 @stablehlo.op("optimization_barrier")
-class OptimizationBarrier(Structural):
+class OptimizationBarrier(syntax.BarrierSyntax, Structural):
     """The inputs themselves; nothing is moved or simplified across it."""
 
     inputs: Operands[TensorType | TokenType]
@@ -92,7 +94,7 @@ class OptimizationBarrier(Structural):
 
 
 @stablehlo.op("tuple")
-class Tuple(Structural):
+class Tuple(syntax.TupleSyntax, Structural):
     """Packs values in one."""
 
     inputs: Operands[Any]
@@ -109,6 +111,7 @@ class GetTupleElement(Structural):
     operand: Operand[TupleType]
     index: Attr[int] = attr(codec=codecs.I32)
     result: Result[Any]
+    syntax = "$operand[$index] $attrs : $signature"
 
     def infer(self) -> Types:
         elements = self.operand.type.elements
@@ -122,6 +125,7 @@ class AfterAll(Structural):
 
     inputs: Operands[TokenType]
     result: Result[TokenType]
+    syntax = "$inputs $attrs : $type"
 
     def infer(self) -> Types:
         return [TOKEN]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from comp.ir import Attr, ComplexType, Operand, Result, TensorType, attr, codecs, f32, f64, i1
+from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import COMPARISON_TYPE, DIRECTION, ResultAccuracy
 from comp_stablehlo.dialects.base import ANY_OR_PER_AXIS, HloOp, Types
 from comp_stablehlo.dialects.types import (
@@ -164,7 +165,7 @@ class IsFinite(Unary):
 
 
 @stablehlo.op("complex")
-class Complex(Binary):
+class Complex(syntax.ComplexSyntax, Binary):
     """lhs + i * rhs."""
 
     def infer(self) -> Types:
@@ -179,13 +180,14 @@ class Compare(Binary):
 
     direction: Attr[str] = attr("comparison_direction", codec=DIRECTION)
     compare_type: Attr[str | None] = attr(codec=COMPARISON_TYPE)
+    syntax = "keyword($direction), $lhs, $rhs {{, keyword($compare_type)}} $attrs : $signature"
 
     def infer(self) -> Types:
         return [self.common_type(self.operands).with_element(i1)]
 
 
 @stablehlo.op("select")
-class Select(Elementwise):
+class Select(syntax.SelectSyntax, Elementwise):
     """`on_true` where `pred` holds, else `on_false`. `pred` may have rank 0."""
 
     pred: Operand[TensorType]
@@ -216,7 +218,7 @@ class Clamp(Elementwise):
 
 
 @stablehlo.op("reduce_precision")
-class ReducePrecision(Unary):
+class ReducePrecision(syntax.PrecisionFormatSyntax, Unary):
     """Rounds to a float format with fewer bits, and back."""
 
     exponent_bits: Attr[int] = attr(codec=codecs.I32)

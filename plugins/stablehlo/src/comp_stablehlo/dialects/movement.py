@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import DYNAMIC, Attr, Builder, DenseAttr, Operand, Operands, Result, TensorType, Type, Value, attr
+from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import Dims
 from comp_stablehlo.dialects.base import ANY_OR_PER_AXIS, HloOp, Types, spell, types_of
 from comp_stablehlo.dialects.types import (
@@ -37,7 +38,7 @@ class Movement(TensorOp):
 
 
 @stablehlo.op("constant", constant=True)
-class Constant(TensorOp):
+class Constant(syntax.ConstantSyntax, TensorOp):
     """The elements of `value`. Those of a quantized result are given in its storage type."""
 
     value: Attr[DenseAttr]
@@ -178,7 +179,7 @@ class Reverse(Movement):
 
 
 @stablehlo.op("slice")
-class Slice(Movement):
+class Slice(syntax.SliceSyntax, Movement):
     """operand[start:limit:stride] along each dimension."""
 
     start_indices: Attr[Dims]
@@ -264,6 +265,7 @@ class DynamicSlice(Movement):
 
     start_indices: Operands[TensorType]
     sizes: Attr[Dims] = attr("slice_sizes")
+    syntax = "$operand {{, $start_indices}}, sizes = $sizes $attrs : $signature"
 
     def infer(self) -> Types:
         self.require(min(self.sizes, default=0) >= 0, "cannot have the negative sizes {}", self.sizes)
@@ -277,6 +279,7 @@ class DynamicUpdateSlice(Movement):
 
     update: Operand[TensorType]
     start_indices: Operands[TensorType]
+    syntax = "$operand, $update {{, $start_indices}} $attrs : $signature"
 
     def infer(self) -> Types:
         self.need_same_element(self.operand, self.update)

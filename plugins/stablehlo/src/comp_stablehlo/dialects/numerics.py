@@ -27,6 +27,7 @@ class Fft(TensorOp):
     operand: Operand[TensorType]
     fft_type: Attr[str] = attr(codec=FFT_TYPE)
     fft_length: Attr[Dims]
+    syntax = "$operand, type = keyword($fft_type), length = $fft_length $attrs : $signature"
 
     def infer(self) -> Types:
         source, length = self.operand.type, self.fft_length
@@ -57,6 +58,7 @@ class Cholesky(TensorOp):
     a: Operand[TensorType]
     lower: Attr[bool] = attr(default=False)
     kinds = INEXACT
+    syntax = "$a {{, lower = $lower}} $attrs : $type"
 
     def infer(self) -> Types:
         _need_square(self, self.a.type)
@@ -159,6 +161,7 @@ class Rng(HloOp):
     result: Result[TensorType]
     kinds = BOOL | INT | FLOAT
     memoized = False
+    syntax = "$a, $b, $shape, distribution = keyword($distribution) $attrs : $signature"
 
     def infer(self) -> Types:
         limits = self.common_type([self.a, self.b])
@@ -182,6 +185,7 @@ class RngBitGenerator(HloOp):
     output_state: Result[TensorType]
     output: Result[TensorType]
     kinds = INT | FLOAT
+    syntax = "$initial_state, algorithm = keyword($algorithm) $attrs : $signature"
 
     def check(self) -> None:
         before, after = self.initial_state.type, self.output_state.type

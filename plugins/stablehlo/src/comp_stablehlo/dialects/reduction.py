@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import DYNAMIC, Attr, Body, Operand, Operands, Result, Results, TensorType, attr, i1
+from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import PAIRS, Dims, Pairs
 from comp_stablehlo.dialects.base import HloOp, Types, spell, types_of
 from comp_stablehlo.dialects.types import BOOL, FLOAT, INT, compatible, kind_of, same_shape, scalar, stablehlo
@@ -68,7 +69,7 @@ class Reduction(HloOp):
 
 
 @stablehlo.op("reduce")
-class Reduce(Reduction):
+class Reduce(syntax.ReduceSyntax, Reduction):
     """Combines the elements along `dims`. The body takes all the accumulators, then an element of each input."""
 
     dims: Attr[Dims] = attr("dimensions")

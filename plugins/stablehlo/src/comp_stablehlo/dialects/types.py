@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Sequence
 from enum import Flag, auto
 from typing import Any
 
 from comp.ir import DYNAMIC, ComplexType, Dialect, FloatType, IndexType, IntegerType, TensorType, TupleType, Type, i1
+from comp.text import Parser
 
 stablehlo = Dialect("stablehlo", "The operations that JAX and PyTorch export, as the StableHLO specification has them.")
 quant = Dialect("quant", "Uniformly quantized element types.")
@@ -19,7 +22,7 @@ class TokenType(Type):
     __slots__ = ()
 
     @classmethod
-    def parse(cls, p: Any) -> TokenType:
+    def parse(cls, p: Parser) -> TokenType:
         return cls()
 
     def __str__(self) -> str:
@@ -35,6 +38,13 @@ class FutureType(Type):
 
     __slots__ = ("types",)
     types: tuple[Type, ...]
+
+    @classmethod
+    def parse(cls, p: Parser) -> FutureType:
+        start, types = p.pos, p.delimited("<", p.type, ">")
+        if not all(isinstance(type, TensorType) for type in types):
+            raise p.error("a future holds tensors", start)
+        return cls(tuple(types))
 
     def __str__(self) -> str:
         return f"!stablehlo.future<{', '.join(map(str, self.types))}>"
@@ -60,6 +70,46 @@ class QuantizedType(Type):
     axis: int | None
     storage_min: int
     storage_max: int
+
+    @classmethod
+    def checked(cls, *fields: Any) -> QuantizedType:
+        """Raises `ValueError` for fields that the specification does not allow."""
+        storage, expressed, scales, zero_points, axis, low, high = fields
+        if not 2 <= storage.width <= 32 or not isinstance(expressed, FloatType):
+            raise ValueError("a quantized type stores floats in integers of 2 to 32 bits")
+        if not storage_range(storage)[0] <= low < high <= storage_range(storage)[1]:
+            raise ValueError(f"the range {low}:{high} does not lie in {storage}")
+        if len(scales) != len(zero_points) or not all(0 < scale < math.inf for scale in scales):
+            raise ValueError("a quantized type needs a positive, finite scale for each zero point")
+        if axis is not None and axis < 0:
+            raise ValueError("a quantized axis cannot be negative")
+        return cls(*fields)
+
+    @classmethod
+    def parse(cls, p: Parser) -> QuantizedType:
+        def parameters() -> tuple[float, int]:
+            return float(p.number()), p.integer() if p.accept(":") else 0
+
+        p.expect("<")
+        start, spelt = p.pos, re.fullmatch(r"(s?i|ui?)([0-9]{1,2})", p.keyword())
+        if spelt is None:
+            raise p.error("expected a storage type such as i8 or u8", start)
+        storage = IntegerType(int(spelt[2]), "u" if spelt[1][0] == "u" else "")
+        low, high = storage_range(storage)
+        if p.accept("<"):
+            low = p.integer()
+            p.expect(":")
+            high = p.integer()
+            p.expect(">")
+        p.expect(":")
+        expressed, axis = p.type(), p.integer() if p.accept(":") else None
+        p.expect(",")
+        pairs = [parameters()] if axis is None else p.delimited("{", parameters, "}")
+        p.expect(">")
+        try:
+            return cls.checked(storage, expressed, *(tuple(pair[i] for pair in pairs) for i in (0, 1)), axis, low, high)
+        except ValueError as problem:
+            raise p.error(str(problem), start) from None
 
     @property
     def width(self) -> int:
