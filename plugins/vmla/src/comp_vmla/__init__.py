@@ -1,0 +1,1 @@
+"""The reference target: StableHLO as calls of NumPy kernels from the VM."""
