@@ -160,7 +160,7 @@ class AllToAll(Grouped):
     def check(self) -> None:
         self.check_groups(ragged=False)
         if isinstance(self.replica_groups, tuple):
-            fits = all(len(group) == self.split_count for group in self.replica_groups)
+            fits = set(map(len, self.replica_groups)) == {self.split_count}
             self.require(fits, "needs groups of {} processes, its split_count", self.split_count)
 
 

@@ -115,6 +115,7 @@ class DynamicPad(Movement):
         for name in ("low", "high", "interior"):
             self.need_extents(name, getattr(self, name), source.rank)
         low, high, interior = map(known_integers, self.operands[2:])
+        self.require(min(interior or [0]) >= 0, "cannot have the negative interior padding {}", interior)
         if low is None or high is None or interior is None:
             return [source.with_shape([DYNAMIC] * source.rank)]
         return [source.with_shape(padded_shape(self, source.shape, low, high, interior))]

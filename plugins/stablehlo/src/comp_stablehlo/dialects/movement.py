@@ -50,9 +50,8 @@ class Constant(syntax.ConstantSyntax, TensorOp):
         declared = self.result.type
         if isinstance(declared.element, QuantizedType):
             given = self.value.type
-            stored = given.shape == declared.shape and kind_of(given.element) & INT
             self.require(
-                stored and given.element.width == declared.element.width, "cannot store {} as {}", given, declared
+                given is declared.with_element(declared.element.storage), "cannot store {} as {}", given, declared
             )
         else:
             self.expect_result(self.value.type)

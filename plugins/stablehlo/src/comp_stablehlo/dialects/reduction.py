@@ -9,18 +9,32 @@ from comp.ir import DYNAMIC, Attr, Body, Operand, Operands, Result, Results, Ten
 from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import PAIRS, Dims, Pairs
 from comp_stablehlo.dialects.base import HloOp, Types, spell, types_of
-from comp_stablehlo.dialects.types import BOOL, FLOAT, INT, compatible, kind_of, same_shape, scalar, stablehlo
+from comp_stablehlo.dialects.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    compatible,
+    kind_of,
+    same_extent,
+    same_shape,
+    scalar,
+    stablehlo,
+)
 
 
 def _promotes(source: Any, target: Any) -> bool:
     a, b = kind_of(source), kind_of(target)
     if (a | b) in (INT | BOOL):
         return bool(source.width <= target.width)
-    return a is b and (a is FLOAT or source.width <= target.width)
+    same_kind = a is b and getattr(source, "expressed", None) is getattr(target, "expressed", None)
+    return same_kind and (a is FLOAT or source.width <= target.width)
 
 
-def accumulators(op: HloOp, name: str, inputs: Sequence[Any], initial: Sequence[Any]) -> list[Any]:
-    """The element types that the op's last region combines in; they may be wider than those of the inputs."""
+def accumulators(op: HloOp, name: str, inputs: Sequence[Any], initial: Sequence[Any], spare: Dims = ()) -> list[Any]:
+    """The element types that the op's last region combines in; they may be wider than those of the inputs.
+
+    The specification has it combine tensors of rank 0. Older programs keep some of the extents `spare` in them.
+    """
     if not op.regions:  # A builder is asking.
         return [tensor.element for tensor in initial]
     region = op.regions[-1]
@@ -29,7 +43,11 @@ def accumulators(op: HloOp, name: str, inputs: Sequence[Any], initial: Sequence[
         raise op.error(f"needs its {name} to return {len(inputs)} tensors, not {spell(returned)}")
     op.need_signature(name, region, returned * 2, None)
     for source, start, wide in zip(inputs, initial, returned, strict=True):
-        op.require(not start.rank and not wide.rank, "combines tensors of rank 0, not {} and {}", start, wide)
+        remaining = iter(spare)
+        kept = all(any(same_extent(extent, other) for other in remaining) for extent in wide.shape)
+        op.require(
+            kept and same_shape(start.shape, wide.shape), "combines tensors of rank 0, not {} and {}", start, wide
+        )
         fits = _promotes(source.element, wide.element) and _promotes(start.element, wide.element)
         op.require(fits, "cannot combine the elements of {} and {} as {}", source, start, wide)
     return [tensor.element for tensor in returned]
@@ -63,8 +81,8 @@ class Reduction(HloOp):
     body: Body
     outputs: Results[TensorType]
 
-    def with_shape(self, shape: Sequence[int]) -> Types:
-        elements = accumulators(self, "body", types_of(self.inputs), types_of(self.init_values))
+    def with_shape(self, shape: Dims, spare: Dims) -> Types:
+        elements = accumulators(self, "body", types_of(self.inputs), types_of(self.init_values), spare)
         return [TensorType(shape, element) for element in elements]
 
 
@@ -77,7 +95,8 @@ class Reduce(syntax.ReduceSyntax, Reduction):
     def infer(self) -> Types:
         shape = self.common_shape(self.inputs)
         self.need_dims("dimensions", self.dims, len(shape))
-        return self.with_shape([extent for d, extent in enumerate(shape) if d not in self.dims])
+        kept = tuple([extent for d, extent in enumerate(shape) if d not in self.dims])
+        return self.with_shape(kept, kept)
 
 
 class Windowed(HloOp):
@@ -109,7 +128,8 @@ class ReduceWindow(Reduction, Windowed):
         shape = self.common_shape(self.inputs)
         self.need_positive(self.window_dimensions)
         steps = {name: getattr(self, name) for name in ("window_strides", "base_dilations", "window_dilations")}
-        return self.with_shape(window_counts(self, shape, self.window_dimensions, self.padding, **steps))
+        counts = window_counts(self, shape, self.window_dimensions, self.padding, **steps)
+        return self.with_shape(counts, self.window_dimensions)
 
 
 @stablehlo.op("select_and_scatter", pure=True)
@@ -119,11 +139,10 @@ class SelectAndScatter(Windowed):
     operand: Operand[TensorType]
     source: Operand[TensorType]
     init_value: Operand[TensorType]
-    given_dimensions: Attr[Dims | None] = attr("window_dimensions")
+    window_dimensions: Attr[Dims] = attr(default=())
     select: Body
     scatter: Body
     result: Result[TensorType]
-    window_dimensions = filled("window_dimensions", 1)
 
     def infer(self) -> Types:
         operand, source, ones = self.operand.type, self.source.type, (1,) * self.window_rank

@@ -1,0 +1,1 @@
+"""The files that StableHLO travels in: VHLO as bytecode or text, and JAX's serialised exports."""

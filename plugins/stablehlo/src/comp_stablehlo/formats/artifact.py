@@ -1,0 +1,134 @@
+"""Portable artifacts: MLIR bytecode that holds VHLO, read as StableHLO."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from comp.errors import Error
+from comp.ir import UNKNOWN, DictAttr, Location, Module, Op, OpaqueAttr, UnrealizedCast, Value
+from comp_stablehlo.formats import versions
+from comp_stablehlo.formats.bytecode import NEWEST, Bytecode, Entry
+from comp_stablehlo.formats.cursor import Damaged
+from comp_stablehlo.formats.encodings import DECODERS, DROPPED, NamedLocation
+from comp_stablehlo.formats.upgrade import upgrade
+from comp_stablehlo.formats.vhlo import vhlo
+from comp_std.func import Func
+
+if TYPE_CHECKING:
+    from comp.registry import Registry
+
+_HOW_TO_EXPORT = (
+    "save the module as text, or as a portable artifact: `jax.export.export(...).serialize()`,"
+    " or `stablehlo-translate --serialize --target=1.20.0`"
+)
+_HOW_TO_DOWNGRADE = "serialise it for an older version: `stablehlo-translate --serialize --target={}.{}.0`".format(
+    *versions.NEWEST
+)
+# JAX leaves these beside VHLO. They say where values would lie on several devices, and on one they do nothing.
+_IDENTITIES = ("builtin.unrealized_conversion_cast", "sdy.sharding_constraint", "sdy.reshard", "sdy.mesh")
+# What a decoder raises when it meets a code, a size or a kind that no writer gives.
+_MISREAD = (ValueError, TypeError, IndexError, KeyError, OverflowError, RecursionError)
+
+
+class Artifact(Bytecode):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.argument_names: dict[Value, str] = {}
+
+    def too_new(self, what: str) -> Error:
+        written = re.fullmatch(r"StableHLO_v(\d+\.\d+\.\d+)", self.producer)
+        return Error(
+            f"the file holds {what}, which is newer than StableHLO {'.'.join(map(str, versions.NEWEST))}"
+            + (f": it was written for {written[1]}" if written else ""),
+            hint=_HOW_TO_DOWNGRADE,
+        )
+
+    def check_ops(self) -> None:
+        for name in self.op_names:
+            if name.startswith("vhlo.") and name.removeprefix("vhlo.") not in versions.ATTRIBUTES:
+                raise self.too_new(f"the op {name}")
+        foreign = [n for n in self.op_names if not n.startswith("vhlo.") and n not in ("builtin.module", *_IDENTITIES)]
+        if foreign and all(name.startswith("sdy.") for name in foreign):
+            hint = "save the module as text: `exported.mlir_module()`"
+            raise Error(f"the file holds {foreign[0]}, and sharded programs cannot be read as bytecode", hint=hint)
+        if foreign:
+            names = ", ".join(sorted({name.partition(".")[0] for name in foreign}))
+            raise Error(f"the file is plain MLIR bytecode of {names}, which has no stable format", hint=_HOW_TO_EXPORT)
+
+    def decode(self, kind: str, dialect: str, entry: Entry, as_text: bool) -> Any:
+        if dialect == "sdy":
+            return DROPPED
+        if as_text:
+            return _from_text(entry.terminated())
+        if (dialect, kind) not in DECODERS:
+            raise Error(f"the file holds a {dialect} {kind}, which has no stable format", hint=_HOW_TO_EXPORT)
+        code = entry.varint()
+        if code not in DECODERS[dialect, kind]:
+            raise self.too_new(f"the {dialect} {kind} of code {code}")
+        return DECODERS[dialect, kind][code](entry)
+
+    def create(self, name: str, properties: Entry | None, **parts: Any) -> Op:
+        attrs = parts["attrs"]
+        if name in _IDENTITIES:
+            return UnrealizedCast(**parts)
+        if name == "builtin.module":
+            if properties and (symbol := properties.optional_attribute()):
+                attrs["sym_name"] = symbol
+            return Module(**parts)
+        name = name.removeprefix("vhlo.")
+        if properties:
+            attrs.update((key, properties.attribute()) for key in versions.ATTRIBUTES[name])
+        return vhlo.ops[name](**parts)
+
+    def name_argument(self, argument: Value, location: Location) -> None:
+        if isinstance(location, NamedLocation):
+            self.argument_names[argument] = location.name
+
+
+def _from_text(text: str) -> Any:
+    """A writer spells out what it has no encoding for. Of those, only locations matter."""
+    return UNKNOWN if text.startswith("loc(") else OpaqueAttr(text)
+
+
+def read(data: bytes, registry: Registry, filename: str) -> Module:
+    whole_file = Location(origin=filename)
+    try:
+        return _read(bytes(data))
+    except Error as error:
+        if error.loc:  # It is a line of the author's program, which does not name this file.
+            error.notes.append((whole_file, "in this file"))
+        error.loc = error.loc or whole_file
+        raise
+    except Damaged as damage:
+        raise Error(f"the file is damaged: {damage}", whole_file) from None
+    except _MISREAD:
+        raise Error("the file is damaged: it holds an entry that makes no sense", whole_file) from None
+
+
+def _read(data: bytes) -> Module:
+    file = Artifact(data)
+    if file.version > NEWEST:
+        raise file.too_new(f"bytecode of version {file.version}")
+    file.read_tables()
+    file.check_ops()
+    module, *others = file.read_ops()
+    if others or not isinstance(module, Module) or [len(region.blocks) for region in module.regions] != [1]:
+        raise Damaged("it does not hold exactly one module")
+    for op in module.walk():
+        if isinstance(op, UnrealizedCast):
+            op.replace_with(op.operands)
+    upgrade(module)
+    for function in module.body.entry.ops:
+        if isinstance(function, Func) and function.is_public and not function.is_declaration:
+            _name_arguments(function, file.argument_names)
+    return module
+
+
+def _name_arguments(function: Func, names: dict[Value, str]) -> None:
+    arguments = function.entry.args
+    if any(argument in names for argument in arguments):
+        function.arg_attrs = tuple(
+            DictAttr({"jax.arg_info": names[argument], **attrs}) if argument in names else attrs
+            for argument, attrs in zip(arguments, function.arg_attrs or [DictAttr()] * len(arguments), strict=True)
+        )
