@@ -52,6 +52,7 @@ class ExecutableBinary(Op):
 class Dispatch(Op):
     """Runs a kernel's tasks, in any order and on any threads, each thread with `scratch` bytes of its own.
 
+    A thread's scratch starts with 64 zero bytes, and keeps its contents from one of its tasks to the next.
     `result_dims` has one extent for each `?` of the results, in order. Result i starts out with the contents of
     `arguments[tied[i]]`, unless that is -1; the kernel then gets one buffer in both places.
     An `unbounded` kernel may never end, so it runs only where the program has it.

@@ -20,13 +20,13 @@ def select_cpu(module: Op, context: Context) -> None:
     describe(context.settings.cpu).stamp(module)
 
 
-def compile_executable(module: Op, context: Context) -> None:
+def compile_executable(module: Op, context: Context, device: str) -> None:
     machine, executable = Machine.of(module), executable_of(module)
     objects = compile_kernels(executable.body.entry.ops, machine)
     Builder.before(executable).create(
         ExecutableBinary,
         sym_name=executable.sym_name,
-        device="cpu",
+        device=device,
         objects=tuple(DenseAttr.of(np.frombuffer(code, np.uint8)) for code in objects),
         requires=DictAttr(architecture=machine.triple.partition("-")[0], features=machine.features),
     )

@@ -14,3 +14,12 @@ pipelines:
       - hal-plan-memory
       - convert-hal-to-vm
       - convert-std-to-vm
+
+  cpu-guarded:
+    description: For testing kernels. Like cpu, but an access outside any buffer ends the process.
+    takes: [linalg, kernels]
+    steps:
+      - pipeline: cpu
+        edits:
+          - {set: cpu-compile-kernels, options: {device: cpu_guarded}}
+          - {drop: hal-plan-memory}

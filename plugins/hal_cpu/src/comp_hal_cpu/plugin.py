@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from comp.hooks import PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
+from comp.hooks import Option, PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
 
 HOOK_VERSION = 1
 REQUIRES = ("std", "affine", "vm", "hal", "codegen", "llvm")
@@ -32,6 +32,7 @@ def comp_passes() -> list[PassSpec]:
             run="comp_hal_cpu.passes:compile_executable",
             after=("select-cpu",),
             removes=("hal.executable",),
+            options=(Option("device", "cpu", "The runtime module that will run them."),),
         ),
     ]
 
@@ -43,4 +44,7 @@ def comp_pipelines() -> list[Path]:
 
 @hookimpl
 def comp_runtime_modules() -> list[RuntimeModuleSpec]:
-    return [RuntimeModuleSpec("cpu", load="comp_hal_cpu.device.module:Device")]
+    return [
+        RuntimeModuleSpec("cpu", load="comp_hal_cpu.device.module:Device"),
+        RuntimeModuleSpec("cpu_guarded", load="comp_hal_cpu.device.guarded:GuardedDevice"),
+    ]

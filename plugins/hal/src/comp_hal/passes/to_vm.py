@@ -1,7 +1,8 @@
 """Turns tensors into the VM's refs, and dispatches into calls of the device's runtime module.
 
 That module offers `load(objects, requires)`, `dispatch(tasks, scratch, arguments...)`, `copy(source, target, bytes)`
-and `fill(element, target, bytes)`. All but `load` are told the arena offsets to add to their arguments.
+and `fill(element, target, bytes)`. All but `load` are told the arena `offsets` to add to their arguments;
+`dispatch` is also told its `kernel`, and that the last `written` arguments are those that it may write.
 """
 
 from __future__ import annotations
@@ -115,7 +116,8 @@ class _Lowering:
             case arith.Constant():  # emitted on first use
                 return isinstance(op.value, DenseAttr)
             case hal.DispatchBuffers():
-                self._invoke(b, "dispatch", op.operands[:2], [self._place(b, v) for v in op.arguments], kernel=op.kernel)
+                places = [self._place(b, argument) for argument in op.arguments]
+                self._invoke(b, "dispatch", op.operands[:2], places, kernel=op.kernel, written=len(places))
             case hal.GlobalStore():
                 b.create(vm.GlobalStore, self._ref(b, op.value), name=op.name)
             case hal.GlobalLoad():
@@ -138,7 +140,8 @@ class _Lowering:
             self.places[result] = self._result_place(b, op, result, offset, sources.get(result))
         values = [tied.get(position, argument) for position, argument in enumerate(op.arguments)]
         places = [self._place(b, value) for value in (*values, *op.results)]
-        self._invoke(b, "dispatch", op.operands[:2], places, kernel=op.kernel, flops=op.flops, bytes=op.bytes)
+        config = {"kernel": op.kernel, "written": len(op.results), "flops": op.flops, "bytes": op.bytes}
+        self._invoke(b, "dispatch", op.operands[:2], places, **config)
 
     def _result_place(self, b: Builder, op: hal.Dispatch, result: Value, offset: int, tied: Value | None) -> _Place:
         if offset != hal.OWN_BUFFER and tied is None:

@@ -71,6 +71,15 @@ cdef class Site:
         return self.state.calls, self.state.nanoseconds * 1e-9, self.state.scratch_bytes, self.state.moved_bytes
 
 
+def run_kernel(size_t kernel, const int64_t[::1] arguments, int64_t tasks, size_t scratch=0, int64_t scratch_stride=0):
+    """Run a kernel on the pool, outside any program."""
+    cdef int32_t cancel = 0
+    cdef Job job = Job(<Kernel>kernel, &arguments[0], tasks, <char *>scratch, scratch_stride, &cancel)
+    if tasks > 0:
+        with nogil:
+            run(&job)
+
+
 cdef int32_t dispatch(SiteState *site, Call *call, const int64_t *args, int64_t count, int64_t *results) noexcept nogil:
     """(tasks, scratch bytes per thread, the kernel's arguments...)"""
     cdef int64_t *placed = <int64_t *>alloca(sizeof(int64_t) * count)
@@ -112,10 +121,7 @@ cdef int32_t launch(SiteState *site, Call *call, Kernel kernel, const int64_t *a
             return FAILED
         job.scratch, job.scratch_stride = scratch.memory, scratch.stride
     cdef int64_t start = nanoseconds() if site.timed else 0
-    if threads == 1:
-        kernel(args, 0, tasks, job.scratch, job.cancel)
-    else:
-        run(&job)
+    run(&job)
     if start:
         site.nanoseconds += nanoseconds() - start
         site.calls += 1

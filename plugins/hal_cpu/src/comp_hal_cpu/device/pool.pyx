@@ -32,6 +32,7 @@ cdef extern from "<semaphore.h>" nogil:
 cdef enum:
     MAX_THREADS = 256
     LINE = 128  # words that different threads write lie this far apart
+    CLEARED_BYTES = 64  # of each thread's scratch, as hal.dispatch promises
     SPINS_PER_YIELD = 256
     SPIN_NANOSECONDS = 400000  # bridges the serial dispatches and the Python between two parallel ones
 
@@ -70,7 +71,8 @@ cdef int thread_count() noexcept nogil:
 
 cdef void run(const Job *job) noexcept nogil:
     """Run all of a job's tasks. While another call holds the pool the cores are taken, so this one runs alone."""
-    if pool.threads == 1 or exchange(&pool.busy, 1):
+    clear_scratch(job, 0)
+    if job.tasks == 1 or pool.threads == 1 or exchange(&pool.busy, 1):
         job.kernel(job.args, 0, job.tasks, job.scratch, job.cancel)
         return
     if not pool.started:
@@ -121,9 +123,16 @@ cdef int64_t drain(int owner, int me) noexcept nogil:
             return done
         first = share >> 32 if owner == me else (share & 0xFFFFFFFFU) - count
         if swap_if(word, share, share + (count << 32) if owner == me else share - count):
+            if owner == me and me and not done:
+                clear_scratch(&pool.job, me)
             pool.job.kernel(pool.job.args, first * pool.grain, min((first + count) * pool.grain, pool.job.tasks),
                             pool.job.scratch + me * pool.job.scratch_stride, pool.job.cancel)
             done += count
+
+
+cdef inline void clear_scratch(const Job *job, int me) noexcept nogil:
+    if job.scratch != NULL:
+        memset(job.scratch + me * job.scratch_stride, 0, CLEARED_BYTES)
 
 
 cdef inline int64_t remaining(int64_t share) noexcept nogil:
