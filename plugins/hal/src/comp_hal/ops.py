@@ -36,6 +36,7 @@ class Executable(Op):
 
     sym_name: Attr[str]
     body: Body
+    syntax = "symbol($sym_name) $attributes $body"
 
 
 @hal.op("executable.binary")
@@ -46,6 +47,7 @@ class ExecutableBinary(Op):
     device: Attr[str]
     objects: Attr[tuple[Any, ...]]
     requires: Attr[DictAttr]
+    syntax = "symbol($sym_name) for $device $attrs"
 
 
 @hal.op("dispatch", pure=True, carries_shapes=True)
@@ -70,6 +72,7 @@ class Dispatch(Op):
     unbounded: Attr[bool] = attr(default=False)
     offsets: Attr[tuple[int, ...]] = attr(default=())
     outputs: Results[TensorType]
+    syntax = "$kernel[$tasks, $scratch]($arguments){{ dims($result_dims)}} $attrs : type($outputs)"
 
     @property
     def ties(self) -> list[tuple[Value, Value]]:
@@ -102,6 +105,7 @@ class DispatchBuffers(Op):
     scratch: Operand[IndexType]
     arguments: Operands[MemRefType | IntegerType | IndexType]
     kernel: Attr[str] = attr(codec=codecs.SYMBOL)
+    syntax = "$kernel[$tasks, $scratch]($arguments)"
 
 
 @hal.op("global.store")

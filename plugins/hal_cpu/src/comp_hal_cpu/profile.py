@@ -16,7 +16,9 @@ def profile(program: Any, name: str, arguments: Sequence[Any], repeats: int) -> 
     return Profile(dispatches, peak_bytes, limits.flops_per_second(), limits.bytes_per_second())
 
 
-def time_dispatches(program: Any, name: str, arguments: Sequence[Any], repeats: int) -> tuple[list[DispatchProfile], int]:
+def time_dispatches(
+    program: Any, name: str, arguments: Sequence[Any], repeats: int
+) -> tuple[list[DispatchProfile], int]:
     """The dispatches of one call, each at its fastest in `repeats`; and its peak bytes, results and scratch included."""
     function = program[name]
     launches: list[Launch] = program.modules["cpu"].launches if "cpu" in program.modules else []
@@ -37,5 +39,7 @@ def time_dispatches(program: Any, name: str, arguments: Sequence[Any], repeats: 
         most_scratch = max(most_scratch, scratch)
         if calls:
             flops, traffic = (calls * launch.config.get(key, 0) for key in ("flops", "bytes"))
-            dispatches.append(DispatchProfile(launch.name, calls, seconds, flops, traffic + moved, launch.config["lines"]))
+            dispatches.append(
+                DispatchProfile(launch.name, calls, seconds, flops, traffic + moved, launch.config["lines"])
+            )
     return dispatches, memory_in_use()[1] - held_before + most_scratch

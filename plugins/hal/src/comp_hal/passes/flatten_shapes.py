@@ -113,7 +113,9 @@ class _Flattener:
             size = b.emit(arith.MulI, size, as_value(b, extent))
             if dimension:
                 position = b.emit(arith.AddI, b.emit(arith.MulI, position, as_value(b, extent)), op.indices[dimension])
-        op.set_operands([b.emit(tensor.Reshape, op.source, [size], type=op.source.type.with_shape([DYNAMIC])), position])
+        op.set_operands(
+            [b.emit(tensor.Reshape, op.source, [size], type=op.source.type.with_shape([DYNAMIC])), position]
+        )
 
 
 def _is_static(value: Value) -> bool:

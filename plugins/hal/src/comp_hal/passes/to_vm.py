@@ -130,7 +130,9 @@ class _Lowering:
                     b.create(vm.Store, element, buffer, self._number(position * element_bytes(op.result.type)))
                 self.places[op.result] = _Place(buffer)
             case _:
-                return type(op) in ALIASES or op.dialect is shapex or isinstance(op, (tensor.Empty, tensor.FromElements))
+                return (
+                    type(op) in ALIASES or op.dialect is shapex or isinstance(op, (tensor.Empty, tensor.FromElements))
+                )
         return True
 
     def _dispatch(self, op: hal.Dispatch, b: Builder) -> None:
@@ -222,4 +224,6 @@ class _Lowering:
 def _lines(loc: Location) -> tuple[str, ...]:
     """The author's lines where the exporter kept them, and else the file's."""
     parts = [part for part in loc.parts or (loc,) if part]
-    return tuple(dict.fromkeys(str(p.origin) if p.origin or not p.source else f"{p.source.name}:{p.line}" for p in parts))
+    return tuple(
+        dict.fromkeys(str(p.origin) if p.origin or not p.source else f"{p.source.name}:{p.line}" for p in parts)
+    )

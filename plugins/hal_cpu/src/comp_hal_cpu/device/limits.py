@@ -20,7 +20,9 @@ _WORDS = 1 << 26  # 256 MiB, past any cache
 def flops_per_second() -> float:
     """Multiply-adds of f32 in the widest vectors, each counted as two."""
     totals = np.empty(_TASKS_PER_THREAD * threads(), np.float32)
-    return totals.size * _FLOPS_PER_TASK / _seconds("comp_multiply_adds", totals.size, _FLOPS_PER_TASK, totals.ctypes.data)
+    return (
+        totals.size * _FLOPS_PER_TASK / _seconds("comp_multiply_adds", totals.size, _FLOPS_PER_TASK, totals.ctypes.data)
+    )
 
 
 @cache
