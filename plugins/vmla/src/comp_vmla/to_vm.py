@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from comp.conversion import ConversionBuilder
-from comp.ir import DTYPES, Op, Type, Value
+from comp.ir import DTYPES, Builder, Op, Type, Value
 from comp.rewrite import PatternSet
 from comp_vm import ops as vm
 from comp_vmla.ops import Constant, Function, KernelOp
@@ -18,17 +17,17 @@ def _plain(attribute: Any) -> Any:
 
 
 @patterns.pattern
-def import_kernel(op: KernelOp, b: ConversionBuilder) -> Op:
+def import_kernel(op: KernelOp, b: Builder) -> Op:
     config = {name: _plain(attribute) for name, attribute in op.attrs.items()}
-    types = [b.types.convert(result.type) for result in op.results]
-    return b.create(vm.Invoke, b.all_converted(op.operands), callee=op.op_name, config=config, types=types)
+    types = [result.type for result in op.results]
+    return b.create(vm.Invoke, op.operands, callee=op.op_name, config=config, types=types)
 
 
 @patterns.pattern
-def read_only_data(op: Constant, b: ConversionBuilder) -> Value:
-    return b.emit(vm.Rodata, value=op.value.array, type=vm.REF)
+def read_only_data(op: Constant, b: Builder) -> Value:
+    return b.emit(vm.Rodata, value=op.value.array, type=op.result.type)
 
 
 @patterns.pattern
-def function_reference(op: Function, b: ConversionBuilder) -> Value:
-    return b.emit(vm.FunctionRef, callee=op.callee, type=vm.REF)
+def function_reference(op: Function, b: Builder) -> Value:
+    return b.emit(vm.FunctionRef, callee=op.callee, type=op.result.type)

@@ -31,7 +31,11 @@ def cast(op: tensor.Cast, b: ConversionBuilder) -> Value:
 
 @patterns.pattern
 def dim(op: tensor.Dim, b: ConversionBuilder) -> Value:
-    return emit(b, "dim", b.converted(op.source), op.index, type=index)
+    buffer, axis = b.converted(op.source), arith.integer_of(op.index)
+    shape = buffer.owner.shape if isinstance(buffer.owner, shapex.TieShape) else None
+    if shape and isinstance(shape.owner, shapex.MakeRankedShape) and axis in range(len(shape.type.shape)):
+        return b.emit(shapex.RankedDim, shape, index=axis)
+    return emit(b, "dim", buffer, op.index, type=index)
 
 
 @patterns.pattern
