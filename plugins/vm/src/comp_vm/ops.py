@@ -103,9 +103,9 @@ class FunctionUser(Op):
 
     def function_type(self, symbols: dict[str, Op]) -> FunctionType:
         function = symbols.get(self.callee)
-        if not isinstance(function, Func):
+        if function is None or "function" not in function.traits:
             raise self.error(f"refers to @{self.callee}, which is not a function of this module")
-        return function.function_type
+        return function.attrs["function_type"]  # type: ignore[no-any-return]
 
     def verify_symbols(self, symbols: dict[str, Op]) -> None:
         self.function_type(symbols)

@@ -91,14 +91,6 @@ cdef object copy_of(object array):
     return copy
 
 
-cdef object guarded_copy(object array):
-    cdef Owner *owner = allocate_guarded(array.nbytes, 1)
-    if not owner:
-        raise MemoryError
-    memcpy(owner.start, fields(array).data, owner.size)
-    return array_over(owner, owner.start, array.dtype, fields(array).rank, fields(array).shape)
-
-
 cdef bint is_private(PyObject *array) noexcept:
     """Whether this is a dense, writable array whose memory only the one holder of the array can reach."""
     cdef ArrayFields *view = <ArrayFields *>array

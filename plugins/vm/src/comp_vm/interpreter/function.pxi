@@ -96,7 +96,7 @@ cdef class Function:
     cpdef object call(self, tuple arguments, Cancellation cancellation):
         """Like a plain call, but `cancellation` can stop it."""
         cdef int i
-        cdef bint ready = len(arguments) == self.argument_count and not guarded
+        cdef bint ready = len(arguments) == self.argument_count
         for i in range(self.argument_count):
             ready = ready and fits(&self.ports[i], arguments[i])
         if ready and not (self.writes_arguments and self.overlap(arguments)):
@@ -104,8 +104,6 @@ cdef class Function:
 
         converted = boundary.check_arguments(self.name, self.signature, arguments)
         dense = boundary.make_dense(self.name, self.signature, converted)
-        if guarded:
-            dense = [guarded_copy(array) for array in dense]
         results = self.call_dense(tuple(dense), cancellation)
         for i in range(self.argument_count):
             if self.ports[i].kind == MEMREF and dense[i] is not converted[i]:

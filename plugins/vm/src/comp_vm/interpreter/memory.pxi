@@ -1,7 +1,7 @@
 # Counted owners of memory, and the pool that recycles it. A fresh mapping costs a page fault per 4 KiB,
 # which is more than most kernels spend on those bytes, so freed blocks are kept.
 
-from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE, mmap, mprotect, munmap
+from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
 from posix.stdlib cimport posix_memalign
 
 
@@ -29,7 +29,6 @@ cdef extern from *:
 
 cdef enum Kind:
     POOLED     # from `allocate`
-    GUARDED    # from `allocate`, between two pages that fault
     DONATED    # a caller's array, ours to overwrite
     MEMREF     # a caller's array, which the program may write
     READ_ONLY  # any other Python object
@@ -52,10 +51,7 @@ cdef enum:
 
 cdef Owner *free_lists[SIZE_CLASSES]
 cdef int64_t kept_bytes = 0, live_bytes = 0, peak_bytes = 0
-cdef int64_t page_bytes = os.sysconf("SC_PAGE_SIZE")
-cdef int64_t physical_bytes = page_bytes * os.sysconf("SC_PHYS_PAGES")
-cdef bint guard_end = os.environ.get("COMP_GUARD") == "end"
-cdef bint guarded = guard_end or os.environ.get("COMP_GUARD") == "start"
+cdef int64_t physical_bytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 pthread_atfork(lock_pool, unlock_pool, unlock_pool)
 
@@ -82,13 +78,13 @@ cdef Owner *new_owner(Kind kind, char *start, int64_t size) noexcept nogil:
     return owner
 
 
-cdef char *map_pages(int64_t size, int protection) noexcept nogil:
-    cdef void *start = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+cdef char *map_pages(int64_t size) noexcept nogil:
+    cdef void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
     return NULL if start == MAP_FAILED else <char *>start
 
 
 cdef char *map_huge_pages(int64_t size) noexcept nogil:
-    cdef char *mapping = map_pages(size + HUGE_PAGE, PROT_READ | PROT_WRITE)
+    cdef char *mapping = map_pages(size + HUGE_PAGE)
     if not mapping:
         return NULL
     cdef char *start = <char *>round_up(<int64_t>mapping, HUGE_PAGE)
@@ -107,7 +103,7 @@ cdef Owner *new_block(int size_class) noexcept nogil:
     if capacity < SMALLEST_MAPPING:
         posix_memalign(<void **>&owner.start, ALIGNMENT, capacity)
     elif capacity < HUGE_PAGE:
-        owner.start = map_pages(capacity, PROT_READ | PROT_WRITE)
+        owner.start = map_pages(capacity)
     else:
         owner.start = map_huge_pages(round_up(capacity, HUGE_PAGE))
     if not owner.start:
@@ -148,22 +144,11 @@ cdef void shrink_pool(int64_t keep) noexcept nogil:
     unlock_pool()
 
 
-cdef Owner *allocate_guarded(int64_t size, int64_t alignment) noexcept nogil:
-    cdef int64_t usable = round_up(size, page_bytes)
-    cdef char *mapping = map_pages(usable + 2 * page_bytes, PROT_NONE)
-    if not mapping:
-        return NULL
-    mprotect(mapping + page_bytes, usable, PROT_READ | PROT_WRITE)
-    return new_owner(GUARDED, mapping + page_bytes + (usable - round_up(size, alignment) if guard_end else 0), size)
-
-
 cdef Owner *allocate(int64_t size) noexcept nogil:
     """Uninitialised memory with a count of one, or NULL."""
     global kept_bytes, live_bytes, peak_bytes
     if size < 0 or size > physical_bytes:
         return NULL
-    if guarded:
-        return allocate_guarded(size, ALIGNMENT)
     cdef int size_class = class_of(size)
     cdef int64_t capacity = capacity_of(size_class)
     lock_pool()
@@ -197,10 +182,7 @@ cdef void destroy(Owner *owner) noexcept nogil:
         trim_pool(physical_bytes // 8)
         unlock_pool()
         return
-    if owner.kind == GUARDED:
-        munmap(owner.start - <uint64_t>owner.start % page_bytes - page_bytes,
-               round_up(owner.size, page_bytes) + 2 * page_bytes)
-    elif owner.object:
+    if owner.object:
         with gil:
             Py_DECREF(<object>owner.object)
     free(owner)

@@ -68,8 +68,7 @@ cdef class Module:
         self.global_count = len(image.globals)
         for i, slot in enumerate(image.globals):
             if slot.value is not None:
-                value = guarded_copy(slot.value) if guarded and slot.value.flags.c_contiguous else slot.value
-                put_object(&self.globals[i], value, READ_ONLY)
+                put_object(&self.globals[i], slot.value, READ_ONLY)
             elif slot.routine is not None:
                 put_object(&self.globals[i], partial(_call_back, weakref.ref(self), slot.routine), READ_ONLY)
 
