@@ -26,6 +26,11 @@ def read_bytes(path: StrPath, size: int = -1) -> bytes:
         return file.read(size)
 
 
+def write_text(path: StrPath, text: str) -> None:
+    with reporting("write", path):
+        Path(path).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
 def decode(data: bytes, name: str) -> str:
     try:
         return data.decode("utf-8-sig")

@@ -15,9 +15,9 @@ import numpy as np
 from comp.errors import Error
 from comp.files import decode, read_bytes, reporting
 from comp.ir import DTYPES, ELEMENT_TYPES
-from comp.limits import MAX_RANK
 from comp.names import unknown
 from comp.program import ArraySpec
+from comp.text.limits import MAX_RANK
 
 RANDOM = "random"
 

@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from comp import cache
 from comp.context import Context
-from comp.files import StrPath
+from comp.files import StrPath, read_bytes
 from comp.hooks import resolve
 from comp.ir import Module
 from comp.manager import Observer, collector_paused, run_steps
 from comp.pipelines import Catalog
 from comp.pipelines.route import Route, choose_route, choose_target
 from comp.program import Program
+from comp.progress import progress_line
 from comp.reader import Input, read_module
+
+_LARGE_SOURCE = 20 << 20
 
 
 @dataclass
@@ -39,7 +43,26 @@ class Job:
     def compile(self, source: Input | Module) -> Program:
         target, _ = choose_target(self.catalog, self.context.settings.target, self.target_pipeline)
         context = Context(self.context.registry, replace(self.context.settings, target=target.name))
-        with collector_paused():
-            module = source.clone({}) if isinstance(source, Module) else read_module(source, context.registry)
-            run_steps(module, self.route(module).steps, context, self.verify_each, self.observers)
-            return resolve(target.build)(module, context)  # type: ignore[no-any-return]
+        entry = None
+        if isinstance(source, Input) and not (self.observers or self.verify_each):
+            choices = [self.pipeline, self.target_pipeline, *map(read_bytes, self.files)]
+            entry = cache.entry_for(source, target, context, choices)
+        if entry and (cached := cache.fetch(entry, context)) is not None:
+            return cached
+        program = self._build(source, context)
+        if entry:
+            cache.store(entry, program)
+        return program
+
+    def _build(self, source: Input | Module, context: Context) -> Program:
+        with collector_paused(), progress_line() as progress:
+            if isinstance(source, Module):
+                module = source.clone({})
+            else:
+                progress.show(f"reading {source.name}", long=len(source.data) > _LARGE_SOURCE)
+                module = read_module(source, context.registry)
+            route = self.route(module)
+            upcoming = (f"pass {i} of {len(route.steps)}, {step.name}" for i, step in enumerate(route.steps[1:], 2))
+            observers = self.observers or [lambda *_: progress.show(next(upcoming, "loading"))]
+            run_steps(module, route.steps, context, self.verify_each, observers)
+            return resolve(route.target.build)(module, context)  # type: ignore[no-any-return]

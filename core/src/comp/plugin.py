@@ -32,7 +32,11 @@ def comp_commands() -> list[CommandSpec]:
         CommandSpec("run", "Compile a program, or load a saved one, and run it.", "comp.cli.run:run"),
         CommandSpec("compile", "Compile a program and save it.", "comp.cli.compile:compile"),
         CommandSpec("opt", "Run passes and print the IR.", "comp.cli.opt:opt"),
+        CommandSpec("bench", "Time a program, or each of its dispatches.", "comp.cli.bench:bench"),
+        CommandSpec("diff", "Find the first op at which two targets or pipelines disagree.", "comp.cli.diff:diff"),
         CommandSpec("plugins", "List the installed plugins and what each contributes.", "comp.cli.listings:plugins"),
         CommandSpec("pipelines", "List the pipelines, or show the steps of one.", "comp.cli.listings:pipelines"),
         CommandSpec("passes", "List the passes and their options.", "comp.cli.listings:passes"),
+        CommandSpec("reference", "Print the reference of hooks, passes or ops.", "comp.cli.reference:reference"),
+        CommandSpec("new-plugin", "Write a small plugin to start from.", "comp.cli.new_plugin:new_plugin"),
     ]

@@ -13,7 +13,8 @@ from typing import Any
 from comp.context import Context
 from comp.errors import Error
 from comp.ir import Op, references, symbols
-from comp.limits import MAX_INLINED_OPS, MAX_NESTING
+from comp.limits import MAX_INLINED_OPS
+from comp.text.limits import MAX_DEPTH
 
 
 def run(root: Op, context: Context | None = None) -> None:
@@ -132,5 +133,5 @@ def _check_depth(call: Op) -> None:
     depth, parent = 0, call.parent_op
     while parent is not None:
         depth, parent = depth + 1, parent.parent_op
-    if depth > MAX_NESTING:
-        raise call.error(f"would nest regions more than {MAX_NESTING} deep once inlined, which is the limit")
+    if depth > MAX_DEPTH:
+        raise call.error(f"would nest regions more than {MAX_DEPTH} deep once inlined, which is the limit")

@@ -34,6 +34,12 @@ class Definition:
     def description(self) -> str:
         return " ".join(self.fields["description"].value.split()) if "description" in self.fields else ""
 
+    def declared(self, key: str) -> tuple[str, ...]:
+        """The names under a key such as `reads`, here or in the pipeline whose place this one takes."""
+        if key in self.fields:
+            return self.fields[key].names(f"'{key}'")
+        return self.shadowed.declared(key) if self.shadowed else ()
+
 
 class Catalog:
     """A pipeline is expanded when first asked for, so one that names a missing plugin's pass harms no other."""
@@ -95,12 +101,13 @@ class Catalog:
                 gives=None if lowers_further else last.gives,
                 includes=frozenset(name for inner in included for name in (inner.name, *inner.includes)),
             )
-        if "gives" in fields:
-            pipeline = replace(pipeline, gives=fields["gives"].expect(str, "'gives'"))
-        if "reads" in fields:
-            pipeline = replace(pipeline, reads=fields["reads"].names("'reads'"), takes=())
-        if "takes" in fields:
-            pipeline = replace(pipeline, takes=fields["takes"].names("'takes'"))
+        reads, gives, takes = map(definition.declared, ("reads", "gives", "takes"))
+        pipeline = replace(
+            pipeline,
+            reads=reads or pipeline.reads,
+            gives=gives[0] if gives else pipeline.gives,
+            takes=takes or pipeline.takes,
+        )
         self._expanded[definition] = pipeline
         return pipeline
 
@@ -143,7 +150,9 @@ def _read(path: Path, origin: str) -> list[Definition]:
     for name, node in pipelines.expect(dict, "'pipelines'").items():
         fields = node.fields(f"the pipeline '{name}'", _KEYS, ["steps"])
         fields["steps"].expect(list, "'steps'")
-        if "description" in fields:
-            fields["description"].expect(str, "'description'")
+        for key in fields.keys() & {"description", "gives"}:
+            fields[key].expect(str, f"'{key}'")
+        for key in fields.keys() & {"reads", "takes"}:
+            fields[key].names(f"'{key}'")
         definitions.append(Definition(name, fields, origin))
     return definitions

@@ -42,51 +42,47 @@ def choose_target(catalog: Catalog, target: str | None, target_pipeline: str | N
 def choose_route(
     catalog: Catalog, dialects: Set[str], target: str | None, pipeline: str | None, target_pipeline: str | None
 ) -> Route:
+    """Only the two pipelines that run are expanded: others may need plugins that are absent."""
     spec, back = choose_target(catalog, target, target_pipeline)
-    # Only a pipeline that declares `reads` itself offers to be chosen.
+    # Only a pipeline that declares `reads` offers to be chosen, and those that read most of the program compete.
     offers = {
-        name: d.fields["reads"].names("'reads'") for name, d in catalog.definitions.items() if "reads" in d.fields
+        name: dialects & set(d.declared("reads")) for name, d in catalog.definitions.items() if d.declared("reads")
     }
-    offers |= {
-        n: catalog[n].reads for n, d in catalog.definitions.items() if d.shadowed and "reads" in d.shadowed.fields
-    }
-    foreign = {dialect for reads in offers.values() for dialect in reads if dialect in dialects}
-    readers = [catalog[name] for name, reads in offers.items() if foreign.issubset(reads)]
-    fitting = sorted((front for front in readers if _fit(front, back)), key=lambda front: _rank(front, back))
-    if pipeline is None and not foreign and not fitting:
-        steps = back.steps
-    else:
-        front = catalog[pipeline] if pipeline else fitting[0] if fitting else None
-        if front is None or front.takes or not _fit(front, back) or (front.reads and foreign.difference(front.reads)):
-            raise Error(_mismatch(front, back, spec, foreign), hint=_way_out(catalog, fitting, readers))
-        steps = front.steps + back.steps
+    read = max(offers.values(), key=len, default=set())
+    readers = [name for name, offer in offers.items() if len(offer) == len(read)]
+    fitting = _fitting(catalog, readers, back)
+    name = pipeline or next(iter(fitting), None)
+    front = None if name is None else catalog[name]
+    if problem := _mismatch(front, back, read, dialects):
+        raise Error(problem, hint=_way_out(catalog, fitting, readers))
+    steps = (front.steps if front else ()) + back.steps
     check_order(steps, complete=True)
     return Route(spec, steps)
 
 
-def _fit(front: Pipeline, back: Pipeline) -> bool:
-    return front.gives is None or not back.takes or front.gives in back.takes
+def _fitting(catalog: Catalog, names: list[str], back: Pipeline) -> list[str]:
+    """Those of the input pipelines that `back` can follow, in the order of its `takes`."""
+    levels = {name: next(iter(catalog.definitions[name].declared("gives")), None) for name in names}
+    levels = {name: level or catalog[name].gives for name, level in levels.items()}
+    return [name for taken in (*back.takes, None) for name, level in levels.items() if level == taken or not back.takes]
 
 
-def _rank(front: Pipeline, back: Pipeline) -> int:
-    return back.takes.index(front.gives) if front.gives in back.takes else len(back.takes)
-
-
-def _mismatch(front: Pipeline | None, back: Pipeline, target: TargetSpec, dialects: Set[str]) -> str:
+def _mismatch(front: Pipeline | None, back: Pipeline, read: Set[str], dialects: Set[str]) -> str | None:
     if front is None:
-        return f"no input pipeline leads from {', '.join(sorted(dialects))} to the target '{target.name}'"
+        return f"no input pipeline leads from {', '.join(sorted(read))} to '{back.name}'" if read else None
     if front.takes:
         return f"'{front.name}' is a target's pipeline, not an input pipeline"
-    if not _fit(front, back):
+    if front.gives and back.takes and front.gives not in back.takes:
         return f"the pipeline '{front.name}' gives {front.gives}, but '{back.name}' takes {' or '.join(back.takes)}"
-    return f"the pipeline '{front.name}' does not read {', '.join(sorted(set(dialects).difference(front.reads)))}"
+    if read and front.reads and dialects.isdisjoint(front.reads):
+        return f"the pipeline '{front.name}' does not read {', '.join(sorted(read))}"
+    return None
 
 
-def _way_out(catalog: Catalog, fitting: list[Pipeline], readers: list[Pipeline]) -> str | None:
+def _way_out(catalog: Catalog, fitting: list[str], readers: list[str]) -> str | None:
     if fitting:
-        return f"use the input pipeline '{fitting[0].name}'"
+        return f"use the input pipeline '{fitting[0]}'"
     for target in catalog.registry.targets.values():
-        for front in readers:
-            if _fit(front, catalog[target.pipeline]):
-                return f"use the input pipeline '{front.name}' with the target '{target.name}'"
+        for name in _fitting(catalog, readers, catalog[target.pipeline]):
+            return f"use the input pipeline '{name}' with the target '{target.name}'"
     return None

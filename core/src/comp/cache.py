@@ -1,0 +1,121 @@
+"""The compile cache: saved programs in a folder, by a hash of all that they depend on.
+
+Whatever goes wrong with it costs a compile, and nothing else.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from comp import __version__
+from comp.context import Context
+from comp.errors import Error
+from comp.hooks import TargetSpec, resolve
+from comp.loading import load_in
+from comp.program import Program
+from comp.reader import Input
+from comp.registry import KERNEL, Registry
+
+MAX_BYTES = 2 << 30
+MAX_ENTRIES = 2000
+_ABANDONED_SECONDS = 3600
+_ENTRY = re.compile(r"[0-9a-f]{64}\.comp")
+_PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")  # what a save leaves if its process is killed
+_RUN_TIME_VARIABLES = ("COMP_CACHE", "COMP_THREADS")
+
+
+def cache_folder() -> Path | None:
+    setting = os.environ.get("COMP_CACHE")
+    return None if setting == "off" else Path(setting or platformdirs.user_cache_dir("comp-compiler"))
+
+
+def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iterable[object]) -> Path | None:
+    """Where this compile is kept, if it can be. `choices` is whatever else selects its passes."""
+    folder, registry, settings = cache_folder(), context.registry, context.settings
+    installed = all(plugin.version or plugin.name == KERNEL for plugin in registry.plugins.values())
+    if folder is None or target.fingerprint is None or not installed:
+        return None
+    data = source.data if isinstance(source.data, bytes) else source.data.encode(errors="surrogatepass")
+    if len(data) + sum(array.nbytes for array in settings.params.values()) > MAX_BYTES // 2:
+        return None
+    facts = [
+        _plugin_stamp(registry),
+        resolve(target.fingerprint)(settings),
+        replace(settings, params={name: (array.shape, array.dtype) for name, array in settings.params.items()}),
+        sorted(
+            item for item in os.environ.items() if item[0].startswith("COMP_") and item[0] not in _RUN_TIME_VARIABLES
+        ),
+        (source.name, type(source.data), len(data)),
+        *choices,
+    ]
+    digest = hashlib.sha256(ascii(facts).encode())
+    digest.update(data)
+    for array in settings.params.values():
+        digest.update(array.reshape(-1).view("u1"))
+    return folder / f"{digest.hexdigest()}.comp"
+
+
+def fetch(entry: Path, context: Context) -> Program | None:
+    try:
+        program = load_in(context, entry)
+    except Error:
+        return None
+    with suppress(OSError):
+        os.utime(entry)  # Eviction goes by last use.
+    return program
+
+
+def store(entry: Path, program: Program) -> None:
+    with suppress(OSError, Error):
+        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        program.save(entry)
+    with suppress(OSError):
+        _evict(entry.parent)
+
+
+def _evict(folder: Path) -> None:
+    """Drop the entries used longest ago. The folder may hold a user's files too, which are left alone."""
+    entries = []
+    for file in list(os.scandir(folder)):
+        with suppress(FileNotFoundError):  # Another process may be at it too.
+            if _ENTRY.fullmatch(file.name):
+                entries.append((file.stat().st_mtime_ns, file.stat().st_size, file.path))
+            elif _PARTIAL.fullmatch(file.name) and file.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                os.unlink(file.path)
+    total = 0
+    for count, (_, size, path) in enumerate(sorted(entries, reverse=True), 1):
+        total += size
+        if total > MAX_BYTES or count > MAX_ENTRIES:
+            Path(path).unlink(missing_ok=True)
+
+
+@cache
+def _plugin_stamp(registry: Registry) -> str:
+    """Versions, and the state of each file: a plugin under development changes without a new version."""
+    facts: list[object] = [__version__]
+    for plugin in registry.plugins.values():
+        if file := getattr(plugin.module, "__file__", None):
+            root = os.path.dirname(file) if plugin.module.__package__ else file
+            facts += [plugin.name, plugin.version, sorted(_file_states(root))]
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def _file_states(path: str) -> Iterator[tuple[str, int, int]]:
+    with suppress(OSError):
+        if os.path.isdir(path):
+            for child in os.scandir(path):
+                if child.name != "__pycache__":
+                    yield from _file_states(child.path)
+        else:
+            state = os.stat(path)
+            yield path, state.st_size, state.st_mtime_ns

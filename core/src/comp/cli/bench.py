@@ -1,0 +1,94 @@
+"""`comp bench`"""
+
+import statistics
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Annotated, Any
+
+import typer
+
+from comp.cli.listings import print_table
+from comp.cli.options import File, FunctionName, Inputs, entry_name, open_program, with_job
+from comp.errors import Error
+from comp.hooks import resolve
+from comp.inputs import RANDOM, read_arguments
+from comp.job import Job
+from comp.pipelines.route import choose_target
+from comp.program import DispatchProfile, Function, Profile
+
+_SHOWN_LINES = 4
+
+
+@with_job
+def bench(
+    job: Job,
+    file: File,
+    inputs: Inputs = None,
+    function: FunctionName = None,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to go on calling.")] = 1.0,
+    profile: Annotated[bool, typer.Option("--profile", help="List the dispatches, slowest first.")] = False,
+) -> None:
+    """Time a program, or each of its dispatches. Without --input, the arguments are random."""
+    start = perf_counter()
+    program = open_program(file, job)
+    ready = perf_counter() - start
+    name = entry_name(program, function)
+    arguments = read_arguments(inputs or [RANDOM], program[name].parameters)
+    times = _time_calls(program[name], arguments, seconds)
+    median = statistics.median(times)
+    print(f"ready in {_duration(ready)}")
+    print(f"@{name}: median {_duration(median)}, best {_duration(min(times))}, over {len(times)} calls")
+    if profile:
+        target, _ = choose_target(job.catalog, job.context.settings.target, job.target_pipeline)
+        if target.profile is None:
+            raise Error(f"the target '{target.name}' has no profile")
+        _print_profile(resolve(target.profile)(program, name, arguments, min(len(times), 1000)))
+
+
+def _time_calls(function: Function, arguments: Sequence[Any], seconds: float) -> list[float]:
+    function(*arguments)
+    times: list[float] = []
+    deadline = perf_counter() + seconds
+    while len(times) < 3 or perf_counter() < deadline:
+        start = perf_counter()
+        function(*arguments)
+        times.append(perf_counter() - start)
+    return times
+
+
+def _print_profile(profile: Profile) -> None:
+    total = sum(dispatch.seconds for dispatch in profile.dispatches)
+    rows = [("dispatch", "calls", "time", "share", "GFLOP/s", "GB/s", "of limit", "source")]
+    for dispatch in sorted(profile.dispatches, key=lambda dispatch: -dispatch.seconds):
+        if dispatch.seconds:
+            flops, traffic = dispatch.flops / dispatch.seconds, dispatch.bytes / dispatch.seconds
+            rates = f"{flops / 1e9:.1f}", f"{traffic / 1e9:.1f}", _share_of_limit(flops, traffic, profile)
+            time = _duration(dispatch.seconds), f"{dispatch.seconds / total:.1%}"
+            rows.append((dispatch.name, str(dispatch.calls), *time, *rates, _source_lines(dispatch)))
+    print()
+    print_table(rows, right=range(1, 7))
+    print(f"\nin dispatches: {_duration(total)}\npeak memory: {profile.peak_bytes:,} bytes")
+    if profile.flops_per_second and profile.bytes_per_second:
+        limits = f"{profile.flops_per_second / 1e9:.0f} GFLOP/s, {profile.bytes_per_second / 1e9:.0f} GB/s from memory"
+        print(f"this machine's measured limits: {limits}")
+
+
+def _share_of_limit(flops: float, traffic: float, profile: Profile) -> str:
+    """Of whichever limit is nearer. Data that stays in a cache can pass the memory's."""
+    limits = [(flops, profile.flops_per_second, "compute"), (traffic, profile.bytes_per_second, "memory")]
+    shares = [(rate / limit, name) for rate, limit, name in limits if limit]
+    return "{:.0%} {:7}".format(*max(shares)) if shares else ""
+
+
+def _source_lines(dispatch: DispatchProfile) -> str:
+    by_file: dict[str, list[str]] = {}
+    for place in dispatch.lines[:_SHOWN_LINES]:
+        file, _, line = place.rpartition(":")
+        by_file.setdefault(file.rpartition("/")[2], []).append(line)
+    rest = f" +{len(dispatch.lines) - _SHOWN_LINES}" if len(dispatch.lines) > _SHOWN_LINES else ""
+    return " ".join(f"{file}:{','.join(lines)}" for file, lines in by_file.items()) + rest
+
+
+def _duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
+    return f"{seconds * scale:.2f} {unit}"

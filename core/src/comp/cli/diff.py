@@ -1,0 +1,59 @@
+"""`comp diff`"""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from comp.cli.options import File, FunctionName, Inputs, entry_name, read_input, with_job
+from comp.divergence import Comparison
+from comp.errors import Error
+from comp.inputs import RANDOM, read_arguments
+from comp.job import Job
+from comp.pipelines.route import DEFAULT_TARGET, choose_target
+from comp.reader import read_module
+
+REFERENCE_TARGET = "vmla"
+
+
+@with_job
+def diff(
+    job: Job,
+    file: File,
+    inputs: Inputs = None,
+    function: FunctionName = None,
+    against_target: Annotated[str | None, typer.Option(metavar="NAME", help="The other side's target.")] = None,
+    against_pipeline: Annotated[str | None, typer.Option(metavar="NAME", help="Its input pipeline.")] = None,
+    against_target_pipeline: Annotated[str | None, typer.Option(metavar="NAME", help="Its target pipeline.")] = None,
+    rtol: Annotated[float | None, typer.Option(min=0, help="By default, a third of the digits may differ.")] = None,
+    atol: Annotated[float | None, typer.Option(min=0, help="By default, rtol times the largest value.")] = None,
+) -> None:
+    """Find the first op at which two targets or pipelines disagree.
+
+    The other side is the reference target, vmla, unless an --against option names it. Without --input, the arguments
+    are random.
+    """
+    settings = job.context.settings
+    target = choose_target(job.catalog, settings.target, job.target_pipeline)[0].name
+    if not (against_target or against_target_pipeline):
+        other = DEFAULT_TARGET if target == REFERENCE_TARGET else REFERENCE_TARGET
+        against_target = target if against_pipeline else other
+    context = replace(job.context, settings=replace(settings, target=against_target))
+    against = replace(job, context=context, pipeline=against_pipeline, target_pipeline=against_target_pipeline)
+    module = read_module(read_input(file), job.context.registry)
+    program = job.compile(module)
+    name = entry_name(program, function)
+    arguments = read_arguments(inputs or [RANDOM], program[name].parameters)
+    found = Comparison((job, against), name, arguments, rtol, atol).first_divergence(module)
+    sides = f"{_label(job)} and {_label(against)}"
+    if found is None:
+        print(f"{sides} agree on @{name}")
+        return
+    loc = found.op.loc
+    notes = [(None, f"it comes from {loc.origin}")] if loc.origin and loc.source else []
+    raise Error(f"{sides} first differ at {found.op.op_name}: {found.mismatch}", loc, notes=notes)
+
+
+def _label(job: Job) -> str:
+    _, back = choose_target(job.catalog, job.context.settings.target, job.target_pipeline)
+    return f"{job.pipeline} + {back.name}" if job.pipeline else back.name

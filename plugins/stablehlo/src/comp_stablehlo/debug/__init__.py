@@ -1,0 +1,1 @@
+"""Passes that make a program check itself as it runs."""
