@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import Attr, Body, DenseAttr, Dialect, IntegerType, Op, Operand, Operands, Result, Results, TensorType, Type, Value, attr, codecs, i1, index
+from comp.text import Parser, Printer
 from comp_std.checks import expect_types, types_of
 
 shape = Dialect("shape", "Computations on shapes, and constraints between them.")
@@ -15,7 +16,7 @@ class _Named(Type):
     __slots__ = ()
 
     @classmethod
-    def parse(cls, p: Any) -> Type:
+    def parse(cls, p: Parser) -> Type:
         return cls()
 
     def __str__(self) -> str:
@@ -116,6 +117,7 @@ class CstrRequire(Witnessing):
 
     condition: Operand[IntegerType]
     message: Attr[str] = attr("msg")
+    syntax = "$condition, $message $attrs"
 
 
 @shape.op("const_witness")
@@ -131,6 +133,7 @@ class AssumingAll(Witnessing):
     """A witness of all the given constraints."""
 
     witnesses: Operands[WitnessType]
+    syntax = "$witnesses $attrs"
 
 
 @shape.op("assuming_yield", terminator=True)
@@ -138,6 +141,7 @@ class AssumingYield(Op):
     """Ends a `shape.assuming` with its results."""
 
     values: Operands[Any]
+    syntax = "$attrs {{$values : type($values)}}"
 
 
 @shape.op("assuming", pure=True)
@@ -147,6 +151,17 @@ class Assuming(Op):
     witness: Operand[WitnessType]
     outputs: Results[Any]
     body: Body
+
+    @classmethod
+    def parse(cls, p: Parser) -> Op:
+        witness, types = p.operand(), p.result_types() if p.accept("->") else []
+        body = p.region(())
+        if len(body.blocks) == 1 and not isinstance(body.entry.last, AssumingYield):
+            body.entry.insert(AssumingYield(loc=p.loc))
+        return cls([witness], types, p.attrs(cls), [body])
+
+    def print(self, p: Printer) -> str:
+        return f" {p.value(self.witness)} -> ({p.types(self.results)}) {p.region(self.body)}{p.attrs(self)}"
 
     def verify(self) -> None:
         if len(self.body.blocks) != 1 or self.body.entry.args or not isinstance(self.body.entry.last, AssumingYield):

@@ -26,6 +26,7 @@ from comp.ir import (
     attr,
     index,
 )
+from comp.text import Parser
 from comp_std import arith
 
 shapex = Dialect("shapex", "Ranked shapes as values, tied to the tensors that have them.")
@@ -41,6 +42,19 @@ class RankedShapeType(Type):
 
     def __new__(cls, shape: Iterable[int]) -> Self:
         return super().__new__(cls, tuple(shape))
+
+    @classmethod
+    def parse(cls, p: Parser) -> RankedShapeType:
+        def extent() -> int:
+            start, number = p.pos, None if p.accept("?") else p.integer()
+            if number is not None and number < 0:
+                raise p.error("an extent cannot be negative", start)
+            return DYNAMIC if number is None else number
+
+        p.expect("<")
+        shape = p.delimited("[", extent, "]")
+        p.expect(">")
+        return cls(shape)
 
     @property
     def dynamic_dims(self) -> list[int]:
@@ -143,6 +157,7 @@ class TieShape(Op):
     operand: Operand[Any]
     shape: Operand[RankedShapeType]
     result: Result[Any]
+    syntax = "$operand, $shape $attrs : type($operand), type($shape)"
 
     def verify(self) -> None:
         self.expect_result(self.operand.type)

@@ -27,10 +27,13 @@ from comp.ir import (
     attr,
     codecs,
     element_type,
+    f64,
     i1,
+    i64,
     index,
     with_element,
 )
+from comp.text import Parser, Printer
 from comp_std.integers import divide_toward_zero, signed, unsigned, wrap
 
 arith = Dialect("arith", "Integer and float arithmetic on scalars, vectors and tensors.")
@@ -54,6 +57,26 @@ class Constant(Op):
 
     value: Attr[Any] = attr(codec=codecs.Codec("a number or dense elements", _literal, lambda value: value))
     result: Result[Any]
+
+    @classmethod
+    def parse(cls, p: Parser) -> Op:
+        attrs, start = p.attrs(cls), p.pos
+        value = p.attribute()
+        if isinstance(value, NumberAttr):
+            value, type = value.value, value.type
+        elif isinstance(value, (int, float, DenseAttr)):
+            type = {bool: i1, int: i64, float: f64}.get(value.__class__) or value.type  # type: ignore[union-attr]
+        else:
+            raise p.error("expected a number or dense elements", start)
+        if isinstance(type, INTEGERS) and not getattr(type, "sign", ""):
+            value = wrap(int(value), type.width)
+        return cls((), [type], attrs | {"value": value})
+
+    def print(self, p: Printer) -> str:
+        value, type = self.value, self.result.type
+        if not isinstance(value, DenseAttr):
+            value = bool(value) if type is i1 else NumberAttr(value, type)
+        return f"{p.attrs(self, ['value'])} {p.attribute(value)}"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -243,6 +266,7 @@ class Comparison(Op):
     result: Result[Any]
     elements: ClassVar[tuple[type, ...]]
     predicates: ClassVar[tuple[str, ...]]
+    syntax = "keyword($predicate), $lhs, $rhs $attrs : type($lhs $rhs)"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -291,6 +315,18 @@ class Select(Op):
     true_value: Operand[Any]
     false_value: Operand[Any]
     result: Result[Any]
+
+    @classmethod
+    def parse(cls, p: Parser) -> Op:
+        operands, attrs = p.operands(), p.attrs(cls)
+        p.expect(":")
+        *condition, type = p.types()
+        p.check_types(operands, [*(condition or [i1]), type, type])
+        return cls(operands, [type], attrs)
+
+    def print(self, p: Printer) -> str:
+        typed = self.operands[self.condition.type is i1 : 2]
+        return f" {p.values(self.operands)}{p.attrs(self)} : {p.types(typed)}"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:

@@ -20,6 +20,7 @@ class Branch(Op):
 
     arguments: Operands[Any]
     target: Successor
+    syntax = "$target{{($arguments : type($arguments))}} $attrs"
 
     def verify(self) -> None:
         _verify_edge(self, self.target, self.arguments)
@@ -34,6 +35,10 @@ class CondBranch(Op):
     false_arguments: Operands[Any]
     true_target: Successor
     false_target: Successor
+    syntax = (
+        "$condition, $true_target{{($true_arguments : type($true_arguments))}}, "
+        "$false_target{{($false_arguments : type($false_arguments))}} $attrs"
+    )
 
     def verify(self) -> None:
         expect_types(self, "a condition", [self.condition], [i1])
@@ -48,6 +53,7 @@ class Assert(Op):
     condition: Operand[IntegerType]
     values: Operands[IntegerType | IndexType]
     message: Attr[str] = attr("msg")
+    syntax = "$condition, $message{{($values : type($values))}} $attrs"
 
     def verify(self) -> None:
         expect_types(self, "a condition", [self.condition], [i1])

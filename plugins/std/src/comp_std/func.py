@@ -24,6 +24,9 @@ from comp_std.checks import expect_types, types_of
 
 func = Dialect("func", "Functions, calls and returns.")
 
+ARGUMENT_NAME = "comp.name"
+"""The key in `arg_attrs` of the name that an exporter gave to an argument by its location."""
+
 
 @func.op("func", isolated=True, function=True)
 class Func(Op):
@@ -80,6 +83,7 @@ class Return(Op):
     """Ends a function with its results."""
 
     values: Operands[Any]
+    syntax = "$attrs {{$values : type($values)}}"
 
     def verify(self) -> None:
         function = self.parent_op

@@ -17,6 +17,7 @@ class Allocation(Op):
     extents: Operands[IndexType]
     alignment: Attr[int | None]
     result: Result[MemRefType]
+    syntax = "($extents) $attrs : type($result)"
 
     def verify(self) -> None:
         expect_extents(self, self.result.type, self.extents)
@@ -47,6 +48,7 @@ class Load(Op):
     buffer: Operand[MemRefType]
     indices: Operands[IndexType]
     result: Result[Any]
+    syntax = "$buffer[$indices] $attrs : type($buffer)"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -64,6 +66,7 @@ class Store(Op):
     value: Operand[Any]
     buffer: Operand[MemRefType]
     indices: Operands[IndexType]
+    syntax = "$value, $buffer[$indices] $attrs : type($buffer)"
 
     def verify(self) -> None:
         expect_indices(self, self.buffer.type, self.indices)
@@ -90,6 +93,7 @@ class View(Op):
     offset: Operand[IndexType]
     extents: Operands[IndexType]
     result: Result[MemRefType]
+    syntax = "$source[$offset][$extents] $attrs : type($source) to type($result)"
 
     def verify(self) -> None:
         if self.source.type.rank != 1 or self.source.type.element is not i8:
@@ -104,6 +108,7 @@ class Dim(Op):
     source: Operand[MemRefType]
     index: Operand[IndexType]
     result: Result[IndexType]
+    syntax = "$source, $index $attrs : type($source)"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:

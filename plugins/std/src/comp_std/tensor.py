@@ -37,6 +37,7 @@ class Empty(Op):
 
     extents: Operands[IndexType]
     result: Result[TensorType]
+    syntax = "($extents) $attrs : type($result)"
 
     def verify(self) -> None:
         expect_extents(self, self.result.type, self.extents)
@@ -48,6 +49,7 @@ class FromElements(Op):
 
     elements: Operands[Any]
     result: Result[TensorType]
+    syntax = "$elements $attrs : type($result)"
 
     def verify(self) -> None:
         type = self.result.type
@@ -67,6 +69,7 @@ class Extract(Op):
     source: Operand[TensorType]
     indices: Operands[IndexType]
     result: Result[Any]
+    syntax = "$source[$indices] $attrs : type($source)"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -98,6 +101,7 @@ class Dim(Op):
     source: Operand[TensorType | UnrankedTensorType]
     index: Operand[IndexType]
     result: Result[IndexType]
+    syntax = "$source, $index $attrs : type($source)"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -125,6 +129,7 @@ class Reshape(Op):
     source: Operand[TensorType]
     extents: Operands[IndexType]
     result: Result[TensorType]
+    syntax = "$source($extents) $attrs : type($source) to type($result)"
 
     def verify(self) -> None:
         source, result = self.source.type, self.result.type

@@ -1,0 +1,1 @@
+"""StableHLO and CHLO: their dialects and formats, and the pipelines that take them in."""

@@ -1,0 +1,38 @@
+pipelines:
+  stablehlo-prepare:
+    description: StableHLO in the few forms that every target accepts, with extents as host scalars.
+    reads: [stablehlo, chlo, vhlo]
+    gives: stablehlo
+    steps:
+      - refuse-mixed-vhlo
+      - vhlo-to-stablehlo
+      - stablehlo-export-functions
+      - canonicalize
+      - cse
+      - stablehlo-legalize-custom-calls
+      - stablehlo-control-flow-to-scf
+      - stablehlo-flatten-tuples
+      - stablehlo-to-storage-types
+      - stablehlo-preprocess
+      - convert-shape-to-std
+      - inline
+      - canonicalize
+      - cse
+      - stablehlo-outline-custom-calls
+
+  stablehlo-input:
+    description: StableHLO, as JAX and PyTorch export it, to linalg.
+    reads: [stablehlo, chlo, vhlo]
+    gives: linalg
+    steps:
+      - pipeline: stablehlo-prepare
+      - pipeline: stablehlo-to-linalg
+
+  stablehlo-xla-input:
+    description: The same, after flattening the tuples of function signatures and branches, as XLA's modules have them.
+    gives: linalg
+    steps:
+      - refuse-mixed-vhlo
+      - vhlo-to-stablehlo
+      - stablehlo-flatten-tuples: {branches: true}
+      - pipeline: stablehlo-input

@@ -1,0 +1,128 @@
+"""The pass `stablehlo-export-functions`: records how callers see each public function, after the user's settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from comp.context import Context, Settings
+from comp.errors import Error
+from comp.ir import DTYPES, DYNAMIC, UNIT, Builder, DenseAttr, DictAttr, Op, TensorType, TupleType, Value, references
+from comp_stablehlo.dialects import stablehlo as hlo
+from comp_std import func, tensor
+
+_NAME_KEYS = ("jax.arg_info", func.ARGUMENT_NAME)
+_DONATION_KEYS = ("tf.aliasing_output", "jax.buffer_donor")
+
+
+def run(root: Op, context: Context) -> None:
+    functions = [op for op in root.regions[0].entry.ops if isinstance(op, func.Func)]
+    public = [function for function in functions if function.is_public and not function.is_declaration]
+    settings = context.settings
+    entry = None
+    if settings.shapes or settings.params or settings.donate:
+        entry = _entry_function(root, public)
+    for function in public:
+        if "signature" not in function.attrs.get("iree.reflection", ()):
+            _export(function, settings if function is entry else Settings())
+
+
+def _entry_function(root: Op, public: list[func.Func]) -> func.Func:
+    entry = next((f for f in public if f.sym_name == "main"), public[0] if len(public) == 1 else None)
+    if entry is None:
+        raise Error("shapes, params and donation apply to @main, which this program lacks", root.loc)
+    if any(entry.sym_name in references(op) for op in root.walk() if op.attrs and op.schema.results):
+        raise entry.error(f"@{entry.sym_name} is called by the program, so its arguments cannot be changed")
+    return entry
+
+
+def _export(function: func.Func, settings: Settings) -> None:
+    arguments = function.entry.args
+    attrs = dict(zip(arguments, function.arg_attrs or [DictAttr()] * len(arguments), strict=True))
+    names = {arg: next((attrs[arg][key] for key in _NAME_KEYS if key in attrs[arg]), None) for arg in arguments}
+    if settings.params:
+        _bind(function, names, settings.params)
+        arguments = function.entry.args
+        function.arg_attrs = tuple(attrs[argument] for argument in arguments)
+    if settings.shapes:
+        _refine(function, settings.shapes)
+    reflection: dict[str, Any] = {**function.attrs.get("iree.reflection", {}), "signature": function.function_type}
+    if any(names[argument] for argument in arguments):
+        reflection["names"] = tuple(names[argument] or f"arg{argument.index}" for argument in arguments)
+    if settings.donate:
+        marked = [arg.index for arg in arguments if any(key in attrs[arg] for key in _DONATION_KEYS)]
+        reflection["donated"] = _donated(function, marked if settings.donate is True else settings.donate)
+    function.attrs.setdefault("iree.module.export", UNIT)
+    function.attrs["iree.reflection"] = DictAttr(reflection)
+
+
+def _donated(function: func.Func, positions: Sequence[int]) -> tuple[int, ...]:
+    inputs = function.function_type.inputs
+    for position in positions:
+        if not 0 <= position < len(inputs):
+            raise Error(f"cannot donate argument {position}: @{function.sym_name} takes {len(inputs)}", function.loc)
+    if positions and any(isinstance(type, TupleType) for type in inputs):
+        raise Error(f"cannot donate arguments of @{function.sym_name}, which takes tuples", function.loc)
+    return tuple(positions)
+
+
+def _fits(type: Any, shape: Sequence[int]) -> bool:
+    if not isinstance(type, TensorType) or type.rank != len(shape):
+        return False
+    triples = zip(shape, type.shape, hlo.bounds_of(type), strict=True)
+    return all(n >= 0 and declared in (DYNAMIC, n) and (bound == DYNAMIC or n <= bound) for n, declared, bound in triples)
+
+
+def _stand_in(function: func.Func, argument: Value, value: Value, declared: Any) -> None:
+    """The argument's users get `value`, seen as the type that they expect."""
+    users = list(argument.uses)
+    if value.type is not declared:
+        owner = value.owner
+        b = Builder.after(owner) if isinstance(owner, Op) else Builder(owner, owner.first, function.loc)
+        value = b.emit(tensor.Cast, value, type=declared)
+    argument.replace_uses(value, users)
+
+
+def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mapping[str, Any]) -> None:
+    by_name = {spelling: arg for arg, name in names.items() for spelling in _spellings(name, arg.index)}
+    b = Builder(function.entry, function.entry.first, function.loc)
+    bound = set()
+    for name, given in params.items():
+        if name not in by_name:
+            known = ", ".join(name or f"arg{arg.index}" for arg, name in names.items())
+            raise Error(f"@{function.sym_name} has no argument named '{name}'", hint=f"its arguments are {known}")
+        argument, array = by_name[name], np.asarray(given)
+        declared = argument.type
+        if not _fits(declared, array.shape) or DTYPES.get(declared.element) != array.dtype:
+            raise Error(f"the parameter '{name}' is {array.dtype}{list(array.shape)}, but must be {declared}")
+        if argument.index in bound:
+            raise Error(f"the parameter '{name}' names an argument that another has already bound")
+        value = b.emit(hlo.Constant, value=DenseAttr(declared.with_shape(array.shape), array))
+        _stand_in(function, argument, value, declared)
+        bound.add(argument.index)
+    function.entry.erase_arguments(bound)
+    function.update_type()
+
+
+def _spellings(name: str | None, position: int) -> list[str]:
+    """JAX writes the path `params['layer'][0]`; files of weights write `params.layer.0` or `layer.0`."""
+    if not name:
+        return [f"arg{position}"]
+    dotted = name.replace("[", ".").replace("]", "").replace("'", "")
+    return [f"arg{position}", dotted.partition(".")[2] or name, dotted, name]
+
+
+def _refine(function: func.Func, shapes: Sequence[tuple[int, ...] | None]) -> None:
+    arguments = function.entry.args
+    if len(shapes) != len(arguments):
+        raise Error(f"got {len(shapes)} shapes, but @{function.sym_name} takes {len(arguments)} arguments")
+    for argument, shape in zip(arguments, shapes, strict=True):
+        declared = argument.type
+        if shape is not None:
+            if not _fits(declared, shape):
+                raise Error(f"argument {argument.index} is {declared}, and cannot have the shape {list(shape)}")
+            argument.type = declared.with_shape(shape)
+            _stand_in(function, argument, argument, declared)
+    function.update_type()

@@ -1,0 +1,48 @@
+"""What this package contributes to the plugin."""
+
+from comp.hooks import DialectSpec, Option, PassSpec, PatternSpec
+
+DIALECTS = [DialectSpec("hlo_ext", "comp_stablehlo.prepare.windows:hlo_ext")]
+PATTERNS = [PatternSpec("canonicalize", "comp_stablehlo.prepare.canonical:canonical")]
+PASSES = [
+    PassSpec(
+        "stablehlo-export-functions",
+        "Apply shapes, params and donation, and record the signature of each public function.",
+        run="comp_stablehlo.prepare.exports:run",
+    ),
+    PassSpec(
+        "stablehlo-legalize-custom-calls",
+        "Turn the custom calls and composites that stand for known ops into those ops.",
+        run="comp_stablehlo.prepare.known_calls:run",
+    ),
+    PassSpec(
+        "stablehlo-control-flow-to-scf",
+        "Turn while, if and case into scf.",
+        run="comp_stablehlo.prepare.control_flow:run",
+        removes=("stablehlo.while", "stablehlo.if", "stablehlo.case"),
+    ),
+    PassSpec(
+        "stablehlo-flatten-tuples",
+        "Pass the leaves of tuples through scf, calls and returns.",
+        run="comp_stablehlo.prepare.tuples:run",
+        options=(Option("branches", False, "Also flatten the arguments of cf branches."),),
+    ),
+    PassSpec(
+        "stablehlo-to-storage-types",
+        "Compute on quantized tensors through their integers, and turn tokens into empty tensors.",
+        run="comp_stablehlo.prepare.storage_types:run",
+        removes=("stablehlo.uniform_quantize", "stablehlo.uniform_dequantize", "stablehlo.after_all"),
+    ),
+    PassSpec(
+        "stablehlo-preprocess",
+        "Expand composites, batch norm, map, einsum and other ops that the rest can express.",
+        run="comp_stablehlo.prepare.preprocess:run",
+        removes=("stablehlo.composite", "stablehlo.dot", "stablehlo.einsum", "stablehlo.map"),
+    ),
+    PassSpec(
+        "stablehlo-outline-custom-calls",
+        "Turn the remaining custom calls into calls of functions that the runtime provides.",
+        run="comp_stablehlo.prepare.outline_calls:run",
+        removes=("stablehlo.custom_call",),
+    ),
+]
