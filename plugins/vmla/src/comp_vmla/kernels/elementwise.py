@@ -250,4 +250,6 @@ def reduce_precision(x: Array, *, exponent_bits: int, mantissa_bits: int) -> Arr
         bias = 2 ** (exponent_bits - 1) - 1
         value = np.where(np.abs(value) >= 2.0 ** (bias + 1), np.copysign(np.inf, value), value)
         value = np.where(np.abs(value) < 2.0 ** (1 - bias), np.copysign(0.0, value), value)
+    if mantissa_bits == 0:  # without a mantissa, a NaN's bits are those of an infinity
+        value = np.where(np.isnan(value), np.inf, value)
     return cast(value, x.dtype)
