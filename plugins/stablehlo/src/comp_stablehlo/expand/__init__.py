@@ -1,0 +1,1 @@
+"""Expansions of StableHLO and CHLO ops into simpler StableHLO, which every target shares."""

@@ -1,0 +1,103 @@
+"""Builds elementwise arith ops, on scalars or on tensors of one shape, and converts between element types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from comp.ir import Builder, ComplexType, FloatType, IntegerType, Value, element_type, f32, f64, i1, index, with_element
+from comp_linalg import build
+from comp_shape.extents import Extent
+from comp_std import arith
+
+
+def stored(element: Any) -> Any:
+    """The type of each part of an element: integers lose their sign, and a complex number is two floats."""
+    if type(element) is IntegerType:
+        return IntegerType(element.width) if element.sign else element
+    return element.element if type(element) is ComplexType else element
+
+
+def computed(element: Any) -> Any:
+    """The type in which arithmetic on an element is done."""
+    return f32 if type(element) is FloatType and element.width < 32 else element
+
+
+def is_unsigned(element: Any) -> bool:
+    return element is i1 or getattr(element, "sign", "") == "u"
+
+
+class Lanes:
+    """`shape` is None for scalars. A Python number stands for a constant of the type of the operand beside it."""
+
+    __slots__ = ("b", "shape")
+
+    def __init__(self, b: Builder, shape: Sequence[Extent] | None) -> None:
+        self.b = b
+        self.shape = shape
+
+    def constant(self, number: Any, element: Any) -> Value:
+        if self.shape is None:
+            if computed(element) is not element:
+                return self.cast(arith.TruncF, self.constant(number, f32), element)
+            return arith.constant(self.b, number, element)
+        return build.splat(self.b, number, self.shape, element)
+
+    def _values(self, operands: Sequence[Any]) -> list[Value]:
+        like = operands[0] if type(operands[0]) is Value else operands[-1]
+        return [x if type(x) is Value else self.constant(x, element_type(like.type)) for x in operands]
+
+    def __call__(self, op: Any, *operands: Any) -> Value:
+        return self.b.emit(op, *self._values(operands))
+
+    def compare(self, predicate: str, lhs: Value, rhs: Any) -> Value:
+        op = arith.CmpF if type(element_type(lhs.type)) is FloatType else arith.CmpI
+        return self.b.emit(op, *self._values((lhs, rhs)), predicate=predicate)
+
+    def select(self, condition: Value, yes: Any, no: Any) -> Value:
+        return self.b.emit(arith.Select, condition, *self._values((yes, no)))
+
+    def cast(self, op: Any, value: Value, element: Any) -> Value:
+        if element_type(value.type) is element:
+            return value
+        return self.b.emit(op, value, type=with_element(value.type, element))
+
+    def widen(self, value: Value) -> Value:
+        return self.cast(arith.ExtF, value, computed(element_type(value.type)))
+
+    def bits(self, value: Value) -> Value:
+        return self.cast(arith.Bitcast, value, IntegerType(element_type(value.type).width))
+
+    def ordered_bits(self, value: Value) -> Value:
+        """A signed integer whose order is the total order of floats."""
+        bits = self.bits(self.widen(value))
+        sign = self(arith.ShRSI, bits, element_type(bits.type).width - 1)
+        return self(arith.XOrI, bits, self(arith.ShRUI, sign, 1))
+
+    def convert(self, value: Value, source: Any, target: Any) -> Value:
+        """StableHLO's `convert` of one real part. `source` and `target` still say which integers are unsigned."""
+        old, new = stored(source), stored(target)
+        if old is new:
+            return value
+        if new is i1:
+            return self.compare("une" if type(old) is FloatType else "ne", self.widen(value), 0)
+        if type(old) is not FloatType:
+            if type(new) is not FloatType:
+                extend = arith.ExtUI if is_unsigned(source) else arith.ExtSI
+                resize = arith.TruncI if new.width < old.width else extend
+                return self.cast(arith.IndexCast if index in (old, new) else resize, value, new)
+            # Through a type that holds the integer exactly, so that it is rounded once.
+            through = new if new.width >= 32 else f32 if old.width <= 16 else f64
+            value = self.cast(arith.UIToFP if is_unsigned(source) else arith.SIToFP, value, through)
+        elif type(new) is not FloatType:
+            return self._saturate(self.widen(value), new, is_unsigned(target))
+        value = self.widen(value)
+        return self.cast(arith.ExtF if new.width > element_type(value.type).width else arith.TruncF, value, new)
+
+    def _saturate(self, value: Value, integer: IntegerType, unsigned: bool) -> Value:
+        low = 0 if unsigned else -(1 << integer.width - 1)
+        limit = low + (1 << integer.width)
+        too_large = self.compare("oge", value, limit)
+        safe = self.select(self.compare("olt", value, limit), value, 0)
+        safe = self.select(self.compare("ogt", safe, low), safe, low)
+        return self.select(too_large, limit - 1, self.cast(arith.FPToUI if unsigned else arith.FPToSI, safe, integer))

@@ -1,0 +1,12 @@
+pipelines:
+  stablehlo-to-linalg:
+    description: From prepared StableHLO to linalg, linalg_ext and arith.
+    steps:
+      - stablehlo-expand-algorithms
+      - stablehlo-to-linalg-ext
+      - chlo-to-stablehlo
+      - stablehlo-expand-complex
+      - stablehlo-to-linalg
+      - reconcile-unrealized-casts
+      - canonicalize
+      - stablehlo-verify-lowered

@@ -1,0 +1,24 @@
+"""What this package contributes to the plugin. `pipelines.yaml`, beside this file, orders the passes."""
+
+from comp.hooks import PassSpec
+
+PASSES = [
+    PassSpec(
+        "stablehlo-to-linalg-ext",
+        "Lower sort, scatter, cumulative reductions, FFT and top-k to linalg_ext.",
+        run="comp_stablehlo.to_linalg.passes:to_linalg_ext",
+        removes=("stablehlo.sort", "stablehlo.scatter", "stablehlo.fft", "chlo.top_k"),
+        per_function=True,
+    ),
+    PassSpec(
+        "stablehlo-to-linalg",
+        "Lower StableHLO to linalg and arith, on signless integers and with complex numbers as two tensors.",
+        run="comp_stablehlo.to_linalg.passes:to_linalg",
+    ),
+    PassSpec(
+        "stablehlo-verify-lowered",
+        "List every input op that is left.",
+        run="comp_stablehlo.to_linalg.passes:verify_lowered",
+        removes=("stablehlo", "chlo", "vhlo"),
+    ),
+]
