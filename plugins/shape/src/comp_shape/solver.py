@@ -116,6 +116,10 @@ class Solver:
         sites = [self._unknowns[n].site for size in sizes if isinstance(size, Polynomial) for n in size.unknowns]
         return max(sites, key=lambda site: site.order, default=self.entry)
 
+    def precedes(self, size: Size, block: Block) -> bool:
+        """Whether a size is known before a block that may use it begins."""
+        return self.site_of(size).order < self._order[block]
+
     def _sole(self, size: Size) -> Unknown | None:
         number = size.sole_unknown if isinstance(size, Polynomial) else None
         return None if number is None else self._unknowns[number]
@@ -299,3 +303,13 @@ class Solver:
         simple, other = sorted((x, y), key=lambda size: (self.site_of(size).order, sum(map(len, terms_of(size)))))
         if self._sole(other) is None:
             self._aliases[other] = simple
+
+    def settle(self, unknown: Polynomial, size: Size, message: str) -> Value:
+        """An unknown turns out to be a size from further out. Gives its own value, which nothing uses any more."""
+        (number,) = unknown.unknowns
+        own = self._unknowns[number].value
+        if number in self._solved:
+            self.require_equal(size, unknown, message)
+        self._solved[number] = size
+        own.replace_uses(self.value(size))
+        return own

@@ -18,6 +18,7 @@ pipelines:
       - inline
       - canonicalize
       - cse
+      - stablehlo-shapes-to-scalars
       - stablehlo-outline-custom-calls
 
   stablehlo-input:

@@ -120,6 +120,14 @@ def pad_before_convolving(op: hlo.DynamicConv, b: Builder) -> Value:
     return b.emit(hlo.Convolution, lhs, op.rhs, type=op.result.type, **attrs)
 
 
+@patterns.on(hlo.Reduce, hlo.ReduceWindow)
+def refuse_shaped_initial_values(op: hlo.Reduction, b: Builder) -> None:
+    """MLIR's verifier lets these pass, but the specification gives them no meaning."""
+    for value in op.init_values:
+        if value.type.rank:
+            raise op.error(f"needs initial values of rank 0, got {value.type}")
+
+
 @patterns.on(hlo.Reduce, hlo.ReduceWindow, hlo.Scatter)
 def promote_operands(op: Any, b: Builder) -> bool:
     """Where the body combines in a wider type than the operands have, they are converted first."""

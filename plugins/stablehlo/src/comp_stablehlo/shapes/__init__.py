@@ -1,0 +1,1 @@
+"""Dynamic shapes: extents become host scalars, which are checked and tied to their tensors."""
