@@ -1,0 +1,196 @@
+"""Rules for `arith` and `math`, on scalars and vectors alike."""
+
+from __future__ import annotations
+
+import math as numbers
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from comp.ir import DenseAttr, Op, Value, constant_of, element_type
+from comp_llvm.emit.emitter import RULES, Emitter, rule
+from comp_llvm.emit.types import LLVM, constant, is_storage_float
+from comp_llvm.numerics import conversions, elementary, extrema, integers, libm, widened
+from comp_llvm.numerics.lanes import Lanes
+from comp_std import arith, math
+
+Routine = Callable[..., Lanes]
+
+INTEGER_INSTRUCTIONS = {
+    arith.AddI: "add",
+    arith.SubI: "sub",
+    arith.MulI: "mul",
+    arith.DivSI: "sdiv",
+    arith.DivUI: "udiv",
+    arith.RemSI: "srem",
+    arith.RemUI: "urem",
+    arith.AndI: "and",
+    arith.OrI: "or",
+    arith.XOrI: "xor",
+    arith.ShLI: "shl",
+    arith.ShRSI: "ashr",
+    arith.ShRUI: "lshr",
+}
+
+INTRINSICS = {
+    arith.MaxSI: "smax",
+    arith.MinSI: "smin",
+    arith.MaxUI: "umax",
+    arith.MinUI: "umin",
+    arith.MaxNumF: "maximumnum",
+    arith.MinNumF: "minimumnum",
+    math.AbsF: "fabs",
+    math.Ceil: "ceil",
+    math.CopySign: "copysign",
+    math.CtPop: "ctpop",
+    math.Floor: "floor",
+    math.Round: "round",
+    math.RoundEven: "roundeven",
+    math.Sqrt: "sqrt",
+    math.Trunc: "trunc",
+}
+
+
+def _total_intrinsic(name: str) -> Routine:
+    """For those with a flag that would leave one input undefined."""
+    return lambda x: x.derive(f"call {x.type} @llvm.{name}.{x.suffix}({x}, i1 false)")
+
+
+def _intrinsic(name: str) -> Routine:
+    return lambda x, *others: x.intrinsic(name, *others)
+
+
+ROUTINES: dict[type[Op], Routine] = {
+    **{op: _intrinsic(name) for op, name in INTRINSICS.items()},
+    arith.AddF: Lanes.__add__,
+    arith.SubF: Lanes.__sub__,
+    arith.MulF: Lanes.__mul__,
+    arith.DivF: Lanes.__truediv__,
+    arith.NegF: Lanes.__neg__,
+    arith.RemF: partial(libm.call, "fmod"),
+    arith.FloorDivSI: integers.floor_divide,
+    arith.CeilDivSI: integers.ceil_divide,
+    arith.CeilDivUI: integers.ceil_divide_unsigned,
+    math.AbsI: _total_intrinsic("abs"),
+    math.CountLeadingZeros: _total_intrinsic("ctlz"),
+    math.CountTrailingZeros: _total_intrinsic("cttz"),
+    math.IPowI: integers.power,
+    math.Fma: Lanes.fma,
+    math.Erf: elementary.erf,
+    math.Exp: elementary.exp,
+    math.ExpM1: elementary.expm1,
+    math.Log: elementary.log,
+    math.Log1p: elementary.log1p,
+    math.Rsqrt: elementary.rsqrt,
+    math.Tanh: elementary.tanh,
+    math.Atan: widened.atan,
+    math.Atan2: widened.atan2,
+    math.Cbrt: widened.cbrt,
+    math.Cos: widened.cos,
+    math.Erfc: widened.erfc,
+    math.Exp2: widened.exp2,
+    math.Log2: widened.log2,
+    math.Log10: widened.log10,
+    math.PowF: widened.pow,
+    math.Sin: widened.sin,
+    math.Tan: widened.tan,
+}
+
+
+def _computable(e: Emitter, value: Value) -> Lanes:
+    """A value in a type that the CPU computes in."""
+    element = element_type(value.type)
+    return conversions.extend(e.lanes(value), element) if is_storage_float(element) else e.lanes(value)
+
+
+def _result(op: Op, computed: Lanes) -> str:
+    element = element_type(op.results[0].type)
+    return (conversions.truncate(computed, element) if is_storage_float(element) else computed).ref
+
+
+@rule(arith.Constant)
+def _constant(e: Emitter, op: arith.Constant) -> str:
+    return constant(op.value, op.result.type)
+
+
+@rule(*INTEGER_INSTRUCTIONS)
+def _integer_instruction(e: Emitter, op: Op) -> str:
+    lhs, rhs = op.operands
+    return e.put(f"{INTEGER_INSTRUCTIONS[type(op)]} {e.typed(lhs)}, {e.refs[rhs]}")
+
+
+@rule(*ROUTINES)
+def _routine(e: Emitter, op: Op) -> str:
+    return _result(op, ROUTINES[type(op)](*[_computable(e, operand) for operand in op.operands]))
+
+
+def _bound(e: Emitter, value: Value) -> float | None:
+    """The number, other than NaN, that is known to be in every lane."""
+    if e.refs[value][0] == "%":
+        return None
+    known = constant_of(value)
+    if known is None and isinstance(value.owner, Op) and len(value.owner.operands) == 1:
+        known = constant_of(value.owner.operands[0]) if value.owner.op_name == "vector.broadcast" else None
+    if isinstance(known, DenseAttr):
+        known = float(known.data) if known.is_splat else None
+    return None if known is None or numbers.isnan(known) else known
+
+
+def _extremum(general: Routine, with_constant: Routine, e: Emitter, op: Op) -> str:
+    lhs, rhs = op.operands
+    for value, other in ((lhs, rhs), (rhs, lhs)):
+        if (bound := _bound(e, other)) is not None:
+            return _result(op, with_constant(_computable(e, value), bound))
+    return _result(op, general(_computable(e, lhs), _computable(e, rhs)))
+
+
+RULES[arith.MaximumF] = partial(_extremum, extrema.maximum, extrema.maximum_with)
+RULES[arith.MinimumF] = partial(_extremum, extrema.minimum, extrema.minimum_with)
+
+
+@rule(arith.CmpI, arith.CmpF)
+def _compare(e: Emitter, op: Any) -> str:
+    lhs, rhs = (_computable(e, operand) for operand in op.operands)
+    return e.put(f"{'fcmp' if lhs.is_float else 'icmp'} {op.predicate} {lhs}, {rhs.ref}")
+
+
+@rule(arith.Select)
+def _select(e: Emitter, op: Op) -> str:
+    return e.put(f"select {', '.join(map(e.typed, op.operands))}")
+
+
+def _ends(op: Any) -> tuple[Any, Any]:
+    return element_type(op.operand.type), element_type(op.result.type)
+
+
+@rule(arith.ExtSI, arith.ExtUI, arith.TruncI, arith.IndexCast, arith.IndexCastUI)
+def _resize(e: Emitter, op: Any) -> str:
+    source, target = _ends(op)
+    extension = "zext" if isinstance(op, (arith.ExtUI, arith.IndexCastUI)) else "sext"
+    return e.lanes(op.operand).cast("trunc" if target.width < source.width else extension, LLVM[target]).ref
+
+
+@rule(arith.Bitcast)
+def _bitcast(e: Emitter, op: Any) -> str:
+    return e.lanes(op.operand).cast("bitcast", LLVM[_ends(op)[1]]).ref
+
+
+@rule(arith.ExtF, arith.TruncF)
+def _change_precision(e: Emitter, op: Any) -> str:
+    x, target = _computable(e, op.operand), _ends(op)[1]
+    if is_storage_float(target):
+        return _result(op, x)
+    return x.cast("fpext" if target.width > x.width else "fptrunc", LLVM[target]).ref
+
+
+@rule(arith.SIToFP, arith.UIToFP)
+def _to_float(e: Emitter, op: Any) -> str:
+    x, target, signed = e.lanes(op.operand), _ends(op)[1], isinstance(op, arith.SIToFP)
+    if is_storage_float(target):
+        return _result(op, conversions.integer_for_rounding(x, signed=signed))
+    return x.cast("sitofp" if signed else "uitofp", LLVM[target]).ref
+
+
+@rule(arith.FPToSI, arith.FPToUI)
+def _to_integer(e: Emitter, op: Any) -> str:
+    return conversions.to_integer(_computable(e, op.operand), _ends(op)[1].width, signed=type(op) is arith.FPToSI).ref

@@ -1,0 +1,1 @@
+"""Numerical routines, written once for scalars and vectors of any length."""

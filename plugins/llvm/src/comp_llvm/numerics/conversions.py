@@ -1,0 +1,120 @@
+"""Conversions between number formats. Floats narrower than f32 are held as integers of their width."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import ml_dtypes
+import numpy as np
+
+from comp.ir import DTYPES, FloatType, f16
+from comp_llvm.numerics.exponents import BIAS, MANTISSA_BITS
+from comp_llvm.numerics.lanes import Lanes
+
+
+@dataclass(frozen=True)
+class Format:
+    """A narrow float's encoding. The codes are those of positive numbers."""
+
+    digits: int  # bits of mantissa
+    bias: int
+    sign: int  # the sign bit, or 0 for the format of bare exponents, which also has no zero
+    largest: int  # the code of the largest finite number
+    overflow: int  # what larger numbers become: infinity, NaN, or the largest
+    nan: int  # equal to `sign` where NaN takes the place of -0, and where there is no NaN
+    has_infinity: bool
+    has_nan: bool
+
+    @staticmethod
+    @cache
+    def of(type: FloatType) -> Format:
+        dtype = DTYPES[type]
+        info = ml_dtypes.finfo(dtype)
+        samples = np.array([info.max, math.inf, math.nan]).astype(dtype)
+        largest, overflow, nan = samples.view(f"u{dtype.itemsize}").tolist()
+        signed = info.nexp + info.nmant < type.width
+        sign, bias = (1 << type.width - 1, 1 - info.minexp) if signed else (0, -info.minexp)
+        return Format(info.nmant, bias, sign, largest, overflow, nan, math.isinf(samples[1]), math.isnan(samples[2]))
+
+    @property
+    def is_short_f32(self) -> bool:
+        return self.bias == BIAS["float"] and self.has_infinity
+
+    @property
+    def has_negative_zero(self) -> bool:
+        return not (self.has_nan and self.nan == self.sign)
+
+
+def _converts_f16(x: Lanes) -> bool:
+    return not x.code.machine.is_x86 or "f16c" in x.code.machine.features
+
+
+def extend(x: Lanes, source: FloatType) -> Lanes:
+    """A narrow float as f32, which is exact."""
+    if source is f16 and _converts_f16(x):
+        return x.as_float().cast("fpext", "float")
+    form, code = Format.of(source), x.cast("zext", "i32")
+    shift = MANTISSA_BITS["float"] - form.digits
+    if form.is_short_f32:
+        return (code << shift).as_float()
+    if not form.sign:
+        return (code << shift).as_float().where(code.equals(0), 2.0**-form.bias).where(code.equals(form.nan), math.nan)
+    size = code & form.sign - 1
+    # Moving the bias by a multiplication also normalises subnormals.
+    result = (size << shift).as_float() * 2.0 ** (BIAS["float"] - form.bias)
+    if form.has_nan:
+        result = result.where(size > form.largest if form.has_negative_zero else code.equals(form.nan), math.nan)
+    if form.has_infinity:
+        result = result.where(size.equals(form.overflow), math.inf)
+    return (result.bits() | (code & form.sign) << 32 - source.width).as_float()
+
+
+def truncate(x: Lanes, target: FloatType) -> Lanes:
+    """An f32 or f64 as a narrow float: rounded once, to nearest, ties to even."""
+    if target is f16 and x.element == "float" and _converts_f16(x):
+        return x.cast("fptrunc", "half").bits()
+    form, narrow = Format.of(target), f"i{target.width}"
+    digits, bias = MANTISSA_BITS[x.element], BIAS[x.element]
+    shift, is_nan = digits - form.digits, x.differs(x)
+
+    def rounded(bits: Lanes) -> Lanes:
+        odd = bits >> shift & 1 if form.digits else 1
+        return (bits + ((1 << shift - 1) - 1) + odd) >> shift
+
+    if form.is_short_f32 and x.element == "float":
+        return rounded(x.bits()).where(is_nan, form.nan).cast("trunc", narrow)
+    size = abs(x)
+    code = rounded(size.bits()) - (bias - form.bias << form.digits)
+    smallest_normal = 2.0 ** (1 - form.bias)
+    if form.sign:
+        # Next to this number, the last place is worth the smallest subnormal, so the addition does the rounding.
+        anchor = x.like(smallest_normal * 2.0**shift)
+        code = code.where(size < smallest_normal, (size + anchor).bits() - anchor.bits())
+    else:
+        code = code.where(size < smallest_normal, (size > smallest_normal / 2).cast("zext", code.element))
+        is_nan = is_nan | (x <= 0)
+    code = code.where(code > form.largest, form.overflow)
+    if form.sign:
+        signed = code | x.bits() >> x.width - target.width & form.sign
+        code = signed if form.has_negative_zero else signed.where(code.equals(0), 0)
+    return code.where(is_nan, form.nan).cast("trunc", narrow)
+
+
+def to_integer(x: Lanes, width: int, *, signed: bool) -> Lanes:
+    """Round toward zero and saturate; NaN gives 0. LLVM's own intrinsic would go lane by lane on x86."""
+    least, past = (-(1 << width - 1), 1 << width - 1) if signed else (0, 1 << width)
+    x = x.where(x.differs(x), 0).at_least(least)
+    if width < MANTISSA_BITS["float"]:
+        return x.at_most(past - 1).cast("fptosi", "i32").cast("trunc", f"i{width}")
+    return x.cast("fptosi" if signed else "fptoui", f"i{width}").where(x >= past, past - 1)
+
+
+def integer_for_rounding(x: Lanes, *, signed: bool) -> Lanes:
+    """An integer as an f32 or f64 that rounds to the same narrow float as the integer itself would."""
+    if x.width == 64:
+        # Where f64 would drop bits, it is enough to keep whether any of the last twelve is set.
+        large = ((x + (1 << 53) if signed else x) >> 53 + signed).differs(0)
+        x = x.where(large, (x | (x & 2047) + 2047) & ~2047)
+    return x.cast("sitofp" if signed else "uitofp", "float" if x.width <= 16 else "double")

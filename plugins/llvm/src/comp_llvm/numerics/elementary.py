@@ -1,0 +1,131 @@
+"""The functions that networks spend their time in, in the precision of their argument.
+
+Each reduces its argument to a short interval, where a polynomial of `coefficients` holds.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from comp_llvm.numerics import avx512, libm
+from comp_llvm.numerics import coefficients as fits
+from comp_llvm.numerics.exponents import BIAS, MANTISSA_BITS, Whole, split
+from comp_llvm.numerics.lanes import Lanes
+
+LN2 = math.log(2)
+# ln 2 in two parts, of which the first is short enough for its product with any exponent to be exact.
+LN2_PARTS = {
+    "float": (0.693145751953125, 1.4286068203094173e-06),
+    "double": (0.6931471803691238, 1.9082149292705877e-10),
+}
+
+
+def _reduce(x: Lanes) -> tuple[Whole, Lanes]:
+    """n and r with x = n ln 2 + r."""
+    n, (high, low) = Whole.nearest(x, 1 / LN2), LN2_PARTS[x.element]
+    return n, n.value.fma(-low, n.value.fma(-high, x))
+
+
+def _remainder(x: Lanes, n: Whole, step: float) -> Lanes:
+    """x - n * step * ln 2, for functions that flatten out as n grows: the rounding of ln 2 fades with it."""
+    high, low = LN2_PARTS[x.element]
+    if x.code.machine.has_fma:
+        return n.value.fma(-step * LN2, x)
+    return n.value.fma(-step * low, n.value.fma(-step * high, x))
+
+
+def _exp_limit(x: Lanes) -> float:
+    """Well past overflow and underflow, and within the reach of `Whole.scale`."""
+    return 1.25 * BIAS[x.element]
+
+
+def _saturation(x: Lanes) -> float:
+    """Where e ** -x is lost in adding it to 1."""
+    return (MANTISSA_BITS[x.element] + 4) * LN2
+
+
+def _expm1_reduced(r: Lanes) -> Lanes:
+    return (r * r).fma(r.polynomial(fits.EXPM1[r.element]), r)
+
+
+def exp(x: Lanes) -> Lanes:
+    n, r = _reduce(x.at_least(-_exp_limit(x)).at_most(_exp_limit(x)))
+    if x.code.machine.has_fma:
+        return n.scale(r.polynomial(fits.EXP[x.element]))
+    return n.scale(_expm1_reduced(r) + 1)
+
+
+def expm1(x: Lanes) -> Lanes:
+    n, r = _reduce(x.at_least(-_saturation(x)).at_most((BIAS[x.element] + 1.25) * LN2))
+    half = n.power_of_two(-1)  # 2 ** n itself overflows before the result does.
+    result = half.fma(_expm1_reduced(r), half - 0.5) * 2
+    return result.where(abs(x) < 2.0**-60, x)
+
+
+def logistic(x: Lanes) -> Lanes:
+    """Through e ** -|x|, which keeps the tiny results of negative arguments."""
+    n, r = _reduce((-abs(x)).at_least(-_exp_limit(x)))
+    decay = n.scale(r.polynomial((1, 1, *fits.EXPM1[x.element])))
+    return decay.where(x > 0, 1) / (decay + 1)
+
+
+def tanh(x: Lanes) -> Lanes:
+    """The addition theorem for x = n ln(2) / 2 + r, where the tanh of the first part is (2 ** n - 1) / (2 ** n + 1)."""
+    x = x.at_least(-_saturation(x) / 2).at_most(_saturation(x) / 2)
+    n = Whole.nearest(x, 2 / LN2)
+    r = _remainder(x, n, 0.5)
+    rest = r * (r * r).polynomial(fits.TANH[x.element])
+    power = n.power_of_two()
+    below, above = -(1 - power), power + 1  # `below` is -0 for small x, which keeps the sign of a zero.
+    return above.fma(rest, below) / below.fma(rest, above)
+
+
+def erf(x: Lanes) -> Lanes:
+    """1 - e ** -u, where u = -log(erfc |x|) is close to a polynomial."""
+    if x.element == "double":
+        return libm.call("erf", x)
+    size = abs(x).at_most(fits.ERF_END)
+    u = size.fma(size.polynomial(fits.ERF), -size)
+    n = Whole.nearest(u, 1 / LN2)
+    power = n.power_of_two()
+    return power.fma(_expm1_reduced(_remainder(u, n, 1)), power - 1).intrinsic("copysign", x)
+
+
+def log_reduced(mantissa: Lanes, coefficients: Sequence[float]) -> Lanes:
+    """2 atanh(s) for s = f / (2 + f), arranged so that rounding only touches a correction to f."""
+    f = mantissa - 1
+    s = f / (mantissa + 1)
+    square = s * s
+    return s.fma(square.fma(square.polynomial(coefficients), -f), f)
+
+
+def _add_binades(exponent: Lanes, rest: Lanes) -> Lanes:
+    if exponent.element == "float" and exponent.code.machine.has_fma:
+        return exponent.fma(LN2, rest)  # ln 2 happens to lie within 0.04 ULP of an f32.
+    high, low = LN2_PARTS[exponent.element]
+    return exponent.fma(high, exponent.fma(low, rest))
+
+
+def log(x: Lanes) -> Lanes:
+    exponent, mantissa = split(x)
+    return _add_binades(exponent, log_reduced(mantissa, fits.LOG[x.element]))
+
+
+def log1p(x: Lanes) -> Lanes:
+    """log(u) for u = 1 + x, corrected to first order for what that sum lost."""
+    u = x + 1
+    exponent, mantissa = split(u)
+    lost = (x - (u - 1)) / u
+    result = _add_binades(exponent, log_reduced(mantissa, fits.LOG[x.element]) + lost.where(lost.differs(lost), 0))
+    return result.where(x.equals(0), x)
+
+
+def rsqrt(x: Lanes) -> Lanes:
+    if x.element == "double" or not avx512.available(x):
+        return 1 / x.intrinsic("sqrt")
+    estimate = avx512.apply("rsqrt14", x)
+    error = (-(x * estimate)).fma(estimate, 1)
+    # One step of Newton's method. For 0 and infinity the error is NaN and the estimate exact.
+    error = x.like(1).where(error < 1, error)
+    return error.fma(estimate * 0.5, estimate)

@@ -1,0 +1,60 @@
+"""Taking floats apart into exponent and mantissa, and putting them together."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from comp_llvm.numerics import avx512
+from comp_llvm.numerics.lanes import Lanes
+
+MANTISSA_BITS = {"float": 23, "double": 52}
+BIAS = {"float": 127, "double": 1023}
+
+
+class Whole(NamedTuple):
+    """A whole number as a float, and another float whose last bits hold it plus the exponent bias."""
+
+    value: Lanes
+    biased: Lanes
+
+    @classmethod
+    def nearest(cls, x: Lanes, factor: float) -> Whole:
+        """Round x * factor, by adding a number so large that no fraction is left."""
+        large = 1.5 * 2.0 ** MANTISSA_BITS[x.element] + BIAS[x.element]
+        biased = x.fma(factor, large)
+        return cls(biased - large, biased)
+
+    def power_of_two(self, offset: int = 0) -> Lanes:
+        """2 ** (self + offset), which must be a normal number."""
+        bits = self.biased.bits()
+        return ((bits + offset if offset else bits) << MANTISSA_BITS[self.value.element]).as_float()
+
+    def scale(self, x: Lanes) -> Lanes:
+        """x * 2 ** self, rounded once, for exponents up to almost twice the largest."""
+        if avx512.available(x):
+            return avx512.apply("scalef", x, self.value)
+        total = self.biased.bits() + BIAS[x.element]
+        half = total >> 1
+        first, second = ((part << MANTISSA_BITS[x.element]).as_float() for part in (half, total - half))
+        return x * first * second
+
+
+def split(x: Lanes) -> tuple[Lanes, Lanes]:
+    """e and m in [0.75, 1.5) with x = m * 2 ** e.
+
+    Zero and infinity get an infinite e; for NaN and negative numbers, e or m is NaN.
+    """
+    if avx512.available(x):
+        mantissa = avx512.apply("getmant", x, immediate=0b1111)
+        return avx512.apply("getexp", x) - avx512.apply("getexp", mantissa), mantissa
+    digits, bias = MANTISSA_BITS[x.element], BIAS[x.element]
+    subnormal = x < 2.0 ** (1 - bias)
+    # Half a binade more carries into the exponent for mantissas from 1.5.
+    carried = x.where(subnormal, x * 2.0**digits).bits() + (1 << digits - 1)
+    mantissa = ((carried & (1 << digits) - 1) + ((bias << digits) - (1 << digits - 1))).as_float()
+    # The exponent field becomes the last bits of 2 ** digits, which needs no conversion instruction.
+    field = (carried >> digits | (bias + digits) << digits).as_float()
+    exponent = field - x.like(2.0**digits + bias).where(subnormal, 2.0**digits + bias + digits)
+    special = x.where(x < 0, math.nan).where(x.equals(0), -math.inf)
+    return special.where((x > 0) & (x < math.inf), exponent), mantissa

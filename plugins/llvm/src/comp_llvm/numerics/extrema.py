@@ -1,0 +1,34 @@
+"""IEEE's maximum and minimum, which pass NaN on and order -0 below +0, in fewer instructions than LLVM's on x86."""
+
+from __future__ import annotations
+
+import math
+
+from comp_llvm.numerics.lanes import Lanes
+
+
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    if not a.code.machine.is_x86:
+        return a.intrinsic("maximum", b)
+    # The two orders differ only for NaN and for zeros of unlike signs.
+    larger = a.at_least(b).bits() & b.at_least(a).bits()
+    return (larger | a.unordered(b).cast("sext", larger.element)).as_float()
+
+
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    if not a.code.machine.is_x86:
+        return a.intrinsic("minimum", b)
+    return (a.at_most(b).bits() | b.at_most(a).bits()).as_float()
+
+
+def maximum_with(x: Lanes, bound: float) -> Lanes:
+    """For a constant that is not NaN."""
+    if bound == 0 and math.copysign(1, bound) > 0 and x.code.machine.is_x86:
+        return x.at_least(0) + 0.0  # -0 + 0 is +0.
+    return x.at_least(bound)
+
+
+def minimum_with(x: Lanes, bound: float) -> Lanes:
+    if bound == 0 and math.copysign(1, bound) < 0:
+        return minimum(x, x.like(bound))
+    return x.at_most(bound)

@@ -1,0 +1,166 @@
+"""LLVM values with Python's operators, so that a numerical routine reads as its formula."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from ctypes import c_float
+
+from comp_llvm.code import Code
+
+FLOATS = {"half": 16, "float": 32, "double": 64}
+
+
+def vector_of(element: str, count: int) -> str:
+    """The LLVM type of `count` lanes; a count of 0 means a scalar."""
+    return f"<{count} x {element}>" if count else element
+
+
+def literal(number: float, element: str, count: int = 0) -> str:
+    """A constant with this number in every lane."""
+    if element in FLOATS:
+        rounded = c_float(number).value if element == "float" else number
+        text = "0x" + struct.pack(">d", rounded).hex()
+    else:
+        half = 1 << (int(element[1:]) - 1)
+        text = str((int(number) + half) % (2 * half) - half)
+    return f"splat ({element} {text})" if count else text
+
+
+def _operator(on_floats: str, on_integers: str, *, swapped: bool = False) -> Callable[[Lanes, Lanes | float], Lanes]:
+    def apply(self: Lanes, other: Lanes | float) -> Lanes:
+        lhs, rhs = (self.like(other), self) if swapped else (self, self.like(other))
+        instruction = on_floats if self.is_float else on_integers
+        result = "i1" if "cmp" in instruction else self.element
+        return self.derive(f"{instruction} {lhs}, {rhs.ref}", result)
+
+    return apply
+
+
+class Lanes:
+    """A scalar or vector. Python numbers mix in as constants. Integers compare as signed; `>>` shifts in zeros."""
+
+    __slots__ = ("code", "count", "element", "ref")
+
+    def __init__(self, code: Code, ref: str, element: str, count: int) -> None:
+        self.code = code
+        self.ref = ref
+        self.element = element
+        self.count = count
+
+    __add__ = __radd__ = _operator("fadd", "add")
+    __sub__ = _operator("fsub", "sub")
+    __rsub__ = _operator("fsub", "sub", swapped=True)
+    __mul__ = __rmul__ = _operator("fmul", "mul")
+    __truediv__ = _operator("fdiv", "sdiv")
+    __rtruediv__ = _operator("fdiv", "sdiv", swapped=True)
+    __and__ = _operator("", "and")
+    __or__ = _operator("", "or")
+    __xor__ = _operator("", "xor")
+    __lshift__ = _operator("", "shl")
+    __rshift__ = _operator("", "lshr")
+    shift_signed = _operator("", "ashr")
+    __lt__ = _operator("fcmp olt", "icmp slt")
+    __le__ = _operator("fcmp ole", "icmp sle")
+    __gt__ = _operator("fcmp ogt", "icmp sgt")
+    __ge__ = _operator("fcmp oge", "icmp sge")
+    equals = _operator("fcmp oeq", "icmp eq")
+    differs = _operator("fcmp une", "icmp ne")
+    unordered = _operator("fcmp uno", "")
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.ref}"
+
+    def __neg__(self) -> Lanes:
+        return self.derive(f"fneg {self}")
+
+    def __abs__(self) -> Lanes:
+        return self.intrinsic("fabs")
+
+    @property
+    def type(self) -> str:
+        return vector_of(self.element, self.count)
+
+    @property
+    def is_float(self) -> bool:
+        return self.element in FLOATS
+
+    @property
+    def width(self) -> int:
+        return FLOATS.get(self.element) or int(self.element[1:])
+
+    @property
+    def suffix(self) -> str:
+        """How the name of an intrinsic spells this type."""
+        element = f"f{self.width}" if self.is_float else self.element
+        return f"v{self.count}{element}" if self.count else element
+
+    def like(self, other: Lanes | float) -> Lanes:
+        if isinstance(other, Lanes):
+            return other
+        return Lanes(self.code, literal(other, self.element, self.count), self.element, self.count)
+
+    def derive(self, instruction: str, element: str | None = None) -> Lanes:
+        return Lanes(self.code, self.code.put(instruction), element or self.element, self.count)
+
+    def intrinsic(self, name: str, *others: Lanes | float) -> Lanes:
+        arguments = ", ".join([str(self.like(argument)) for argument in (self, *others)])
+        return self.derive(f"call {self.type} @llvm.{name}.{self.suffix}({arguments})")
+
+    def cast(self, instruction: str, element: str) -> Lanes:
+        if element == self.element:
+            return self
+        return self.derive(f"{instruction} {self} to {vector_of(element, self.count)}", element)
+
+    def bits(self) -> Lanes:
+        return self.cast("bitcast", f"i{self.width}")
+
+    def as_float(self) -> Lanes:
+        return self.cast("bitcast", {16: "half", 32: "float", 64: "double"}[self.width])
+
+    def fma(self, factor: Lanes | float, addend: Lanes | float) -> Lanes:
+        """self * factor + addend, rounded once where the CPU can."""
+        if self.code.machine.has_fma:
+            return self.intrinsic("fma", factor, addend)
+        return self * factor + addend
+
+    def polynomial(self, coefficients: Sequence[float]) -> Lanes:
+        """By Horner's rule; the constant term comes first."""
+        total = self.like(coefficients[-1])
+        for coefficient in coefficients[-2::-1]:
+            total = self.fma(total, coefficient)
+        return total
+
+    def where(self, condition: Lanes, other: Lanes | float) -> Lanes:
+        """`other` in the lanes where the condition holds."""
+        return self.derive(f"select {condition}, {self.like(other)}, {self}")
+
+    def at_most(self, bound: Lanes | float) -> Lanes:
+        """One instruction. A NaN stays; a bound that is NaN may be ignored."""
+        if not self.code.machine.is_x86:
+            return self.intrinsic("minimum", bound)
+        return self.where(self.like(bound) < self, bound)
+
+    def at_least(self, bound: Lanes | float) -> Lanes:
+        if not self.code.machine.is_x86:
+            return self.intrinsic("maximum", bound)
+        return self.where(self.like(bound) > self, bound)
+
+    def shuffle(self, picks: Sequence[int | None], other: Lanes | None = None) -> Lanes:
+        """Lanes of `self` followed by `other`; None picks any value."""
+        mask = ", ".join(["i32 poison" if pick is None else f"i32 {pick}" for pick in picks])
+        ref = self.code.put(f"shufflevector {self}, {other or f'{self.type} poison'}, <{len(picks)} x i32> <{mask}>")
+        return Lanes(self.code, ref, self.element, len(picks))
+
+    def any(self) -> str:
+        """An i1 that is set if any lane is."""
+        return self.code.put(f"call i1 @llvm.vector.reduce.or.{self.suffix}({self})") if self.count else self.ref
+
+    def lane(self, position: int | str) -> Lanes:
+        return Lanes(self.code, self.code.put(f"extractelement {self}, i64 {position}"), self.element, 0)
+
+    def splat(self, count: int) -> Lanes:
+        vector = vector_of(self.element, count)
+        first = self.code.put(f"insertelement {vector} poison, {self}, i64 0")
+        ref = self.code.put(f"shufflevector {vector} {first}, {vector} poison, <{count} x i32> zeroinitializer")
+        return Lanes(self.code, ref, self.element, count)
