@@ -19,6 +19,7 @@ pipelines:
       - canonicalize
       - cse
       - stablehlo-shapes-to-scalars
+      - stablehlo-steering-to-host
       - stablehlo-outline-custom-calls
 
   stablehlo-input:

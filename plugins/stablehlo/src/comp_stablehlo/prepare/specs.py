@@ -40,6 +40,11 @@ PASSES = [
         removes=("stablehlo.composite", "stablehlo.dot", "stablehlo.einsum", "stablehlo.map"),
     ),
     PassSpec(
+        "stablehlo-steering-to-host",
+        "Compute loop counters, conditions and slice starts as host scalars.",
+        run="comp_stablehlo.prepare.steering:run",
+    ),
+    PassSpec(
         "stablehlo-outline-custom-calls",
         "Turn the remaining custom calls into calls of functions that the runtime provides.",
         run="comp_stablehlo.prepare.outline_calls:run",

@@ -32,8 +32,8 @@ def run(root: Op, context: Context) -> None:
             called = any(function.sym_name in references(op) for op in root.walk() if "call" in op.traits)
             while _Rewrite(function, results_may_change=function.is_public and not called).run():
                 pass
-            apply_patterns(function, context.registry.patterns("canonicalize"), fold=True)
             cse.run(function)
+            apply_patterns(function, context.registry.patterns("canonicalize"), fold=True)
 
 
 def _has_shapes_to_compute(function: Op) -> bool:
