@@ -95,7 +95,7 @@ class CustomCall(HloOp):
             wanted = "dictionary" if typed else "string"
             self.require(fits, "needs a {} as backend_config with api_version {}", wanted, self.api_version)
         inputs, outputs = types_of(self.inputs), types_of(self.outputs)
-        output = outputs[0] if len(outputs) == 1 else TupleType(outputs)
+        output: Any = outputs[0] if len(outputs) == 1 else TupleType(outputs)
         if self.operand_layouts is not None or self.result_layouts is not None:
             self._check_layouts("operand", self.operand_layouts, inputs)
             self._check_layouts("result", self.result_layouts, getattr(output, "elements", outputs))

@@ -49,7 +49,7 @@ class Dot(Contraction):
 
 @stablehlo.op("dot_general")
 class DotGeneral(Contraction):
-    """Sums products over the contracting dimensions. The result has the batching ones, then the rest of each operand."""
+    """Sums products over the contracting dimensions. The batching ones come first in the result."""
 
     numbers: Attr[DotNumbers] = attr("dot_dimension_numbers")
     algorithm: Attr[DotAlgorithm | None]

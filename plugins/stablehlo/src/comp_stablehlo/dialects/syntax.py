@@ -175,9 +175,12 @@ def _parse_dot_numbers(p: Parser) -> DotNumbers:
         p.expect("x")
         return lhs, p.integers()
 
-    batching = pair() if p.accept("batching_dims") else None
-    p.expect(*(",",) * bool(batching), "contracting_dims")
-    return DotNumbers(*batching or ((), ()), *pair())
+    batching: tuple[Any, Any] = (), ()
+    if p.accept("batching_dims"):
+        batching = pair()
+        p.expect(",")
+    p.expect("contracting_dims")
+    return DotNumbers(*batching, *pair())
 
 
 def _print_dot_numbers(n: DotNumbers) -> str:
@@ -238,7 +241,8 @@ class ConvolutionSyntax:
         given = {
             key: f"{word} = {format_attribute(self.attrs[key])}" for word, key, _ in self._WINDOW if key in self.attrs
         }
-        text = f"({p.values(self.operands)}) dim_numbers = {self.numbers.layouts()}, window = {{{', '.join(given.values())}}}"
+        window = ", ".join(given.values())
+        text = f"({p.values(self.operands)}) dim_numbers = {self.numbers.layouts()}, window = {{{window}}}"
         return f"{text}{p.attrs(self, ('dimension_numbers', *given))} : {p.signature(self)}"
 
 

@@ -6,11 +6,12 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from comp.errors import Error
-from comp.ir import UNKNOWN, DictAttr, Location, Module, Op, OpaqueAttr, UnrealizedCast, Value
+from comp.ir import UNKNOWN, Location, Module, Op, OpaqueAttr, UnrealizedCast, Value
 from comp_stablehlo.formats import versions
 from comp_stablehlo.formats.bytecode import NEWEST, Bytecode, Entry
 from comp_stablehlo.formats.cursor import Damaged
 from comp_stablehlo.formats.encodings import DECODERS, DROPPED, NamedLocation
+from comp_stablehlo.formats.named import name_arguments
 from comp_stablehlo.formats.upgrade import upgrade
 from comp_stablehlo.formats.vhlo import vhlo
 from comp_std.func import Func
@@ -121,14 +122,5 @@ def _read(data: bytes) -> Module:
     upgrade(module)
     for function in module.body.entry.ops:
         if isinstance(function, Func) and function.is_public and not function.is_declaration:
-            _name_arguments(function, file.argument_names)
+            name_arguments(function, [file.argument_names.get(argument) for argument in function.entry.args])
     return module
-
-
-def _name_arguments(function: Func, names: dict[Value, str]) -> None:
-    arguments = function.entry.args
-    if any(argument in names for argument in arguments):
-        function.arg_attrs = tuple(
-            DictAttr({"jax.arg_info": names[argument], **attrs}) if argument in names else attrs
-            for argument, attrs in zip(arguments, function.arg_attrs or [DictAttr()] * len(arguments), strict=True)
-        )

@@ -19,6 +19,11 @@ from comp_std import func
 
 Attrs = dict[str, Any]
 
+
+def _symbol(name: Any) -> SymbolRef:
+    return SymbolRef(codecs.STRING.decode(name))
+
+
 _SPELT_FLAT: dict[Any, dict[str, Any]] = {
     hlo.DotGeneral: {"dot_dimension_numbers": hlo.DotNumbers, "algorithm": hlo.DotAlgorithm},
     hlo.Convolution: {"dimension_numbers": hlo.ConvNumbers},
@@ -29,9 +34,9 @@ _SPELT_FLAT: dict[Any, dict[str, Any]] = {
 }
 _FIELD_CODECS = {"int": codecs.I64, "Dims": codecs.I64_ARRAY, "bool": codecs.BOOL, "Type": codecs.ANY}
 _RESPELT: dict[str, Callable[[Any], Any]] = {
-    "callee": SymbolRef,
-    "decomposition": SymbolRef,
-    "called_computations": lambda names: tuple(map(SymbolRef, names)),
+    "callee": _symbol,
+    "decomposition": _symbol,
+    "called_computations": lambda names: tuple(map(_symbol, names)),
     "api_version": lambda version: hlo.ENUMS["api_version"].index(version.case),
 }
 # What VHLO writes for an optional attribute that is absent, beside the default that the op declares.
@@ -55,7 +60,7 @@ def refuse_mixed(module: Op, context: Context) -> None:
 
 
 def run(module: Op, context: Context) -> None:
-    if any([op.dialect.name == "vhlo" for op in module.walk()]):
+    if "vhlo" in {op.dialect.name for op in module.walk()}:
         upgrade(module)
         verify(module)
 

@@ -66,8 +66,20 @@ for _name in ATTRIBUTES:
     vhlo.derive(Versioned, _name, "Version {2} of `{0}`.".format(*_name.rpartition("_v")), _members, **_traits)
 
 _FLOAT_CODES = {
-    **{"bf16": 2, "f16": 3, "f32": 4, "f64": 5, "f8E4M3FN": 6, "f8E5M2": 7, "f8E4M3FNUZ": 27, "f8E5M2FNUZ": 28},
-    **{"f8E4M3B11FNUZ": 29, "f8E4M3": 35, "f8E3M4": 36, "f4E2M1FN": 37, "f6E2M3FN": 38, "f6E3M2FN": 39},
+    "bf16": 2,
+    "f16": 3,
+    "f32": 4,
+    "f64": 5,
+    "f8E4M3FN": 6,
+    "f8E5M2": 7,
+    "f8E4M3FNUZ": 27,
+    "f8E5M2FNUZ": 28,
+    "f8E4M3B11FNUZ": 29,
+    "f8E4M3": 35,
+    "f8E3M4": 36,
+    "f4E2M1FN": 37,
+    "f6E2M3FN": 38,
+    "f6E3M2FN": 39,
     "f8E8M0FNU": 40,
 }
 SCALAR_TYPES: dict[str, tuple[int, Type]] = {
@@ -142,7 +154,7 @@ def _mesh_axes(p: Parser) -> hlo.MeshAxesGroups:
 
 
 _TYPE_READERS: dict[str, Callable[[Parser], Any]] = {
-    **{name: (lambda p, type=type: type) for name, (_, type) in SCALAR_TYPES.items()},  # type: ignore[misc]
+    **{name: (lambda p, type=type: type) for name, (_, type) in SCALAR_TYPES.items()},
     "complex": _angled(lambda p: ComplexType(_of_kind(p, p.type(), FloatType))),
     "func": _angled(_function_type),
     "tensor": lambda p: p._shaped_type(TensorType, p.pos),

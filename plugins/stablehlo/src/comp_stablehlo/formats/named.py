@@ -1,0 +1,58 @@
+"""A program with its weights by name: what the front doors of JAX and PyTorch export."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+import comp
+from comp.files import reporting
+from comp.ir import DictAttr, Module, Op, symbols
+from comp.program import Program
+
+ARGUMENT_NAME = "jax.arg_info"
+
+
+def name_arguments(function: Op, names: Sequence[str | None]) -> None:
+    """Give each argument the name that `params` binds it by. None leaves one as it is."""
+    if any(names):
+        described = function.attrs.get("arg_attrs") or [DictAttr()] * len(names)
+        function.attrs["arg_attrs"] = tuple(
+            DictAttr(attrs | {ARGUMENT_NAME: name}) if name else attrs
+            for name, attrs in zip(names, described, strict=True)
+        )
+
+
+@dataclass(frozen=True)
+class Export:
+    """A module whose `main` takes the weights, by name, and then the inputs."""
+
+    module: Module
+    weights: dict[str, np.ndarray[Any, Any]]
+
+    @staticmethod
+    def of(source: str | bytes, weights: dict[str, Any], inputs: Sequence[str | None]) -> Export:
+        module = comp.parse(source)
+        name_arguments(symbols(module)["main"], [*weights, *inputs])
+        return Export(module, weights)
+
+    def compile(self, target: str | None = None, **options: Any) -> Program:
+        """`comp.compile` with the weights bound, so that `main` takes only the inputs."""
+        return comp.compile(self.module, target, params=self.weights, **options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """A `.comp` path gets the compiled program. Any other gets the text, with `.safetensors` beside it."""
+        path = Path(path)
+        if path.suffix == ".comp":
+            self.compile().save(path)
+            return
+        dense = {name: np.asarray(array, order="C") for name, array in self.weights.items()}
+        with reporting("write", path):
+            path.write_text(f"{self.module}\n", encoding="utf-8")
+            safetensors.numpy.save_file(dense, path.with_suffix(".safetensors"))
