@@ -50,7 +50,7 @@ class ExecutableBinary(Op):
     syntax = "symbol($sym_name) for $device $attrs"
 
 
-@hal.op("dispatch", pure=True, carries_shapes=True)
+@hal.op("dispatch", pure=True, dispatch=True, carries_shapes=True)
 class Dispatch(Op):
     """Runs a kernel's tasks, in any order and on any threads, each thread with `scratch` bytes of its own.
 

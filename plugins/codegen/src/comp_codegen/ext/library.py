@@ -14,8 +14,9 @@ from comp_hal.ops import Dispatch
 from comp_hal.storage import element_bytes
 from comp_linalg.ext import Fft, Sort, TopK
 from comp_shape.extents import Extent, as_value
+from comp_std import arith
 
-_ITEM_BYTES = 16  # of scratch per element: a key beside its position, twice over
+_ITEM_BYTES, _SLACK_BYTES = 24, 512  # of scratch: each key beside its position, and room to sort them
 _RADICES = (2, 3, 5, 7, 11, 13)
 _MOST_LANES, _LANE_BYTES = 16, 1 << 18  # rows that an FFT interleaves, and the cache that they may fill
 _STAGGER = 48  # numbers between an FFT's buffers
@@ -27,7 +28,7 @@ def sort_by_keys(op: Sort) -> None:
     wanted = [result for result in op.results if result.uses]
     columns = [*op.inputs[: op.keys], *(op.inputs[result.index] for result in wanted)]
     arguments = [*rows.header, op.keys, len(wanted), *_columns(columns)]
-    scratch = product(b, [rows.length, _ITEM_BYTES])
+    scratch = _sorting_room(b, rows.length)
     sorted_values = _dispatch(b, "comp_sort", rows.tasks, scratch, arguments, wanted, rows.dynamic * len(wanted))
     _replace(op, wanted, sorted_values)
 
@@ -38,7 +39,7 @@ def top_k(op: TopK) -> None:
     extents = [extent for extent in (*rows.shape[:-1], k) if isinstance(extent, Value)]
     arguments = [*rows.header, k, *_columns([op.keys])]
     kept = min(rows.length, 2 * k + 32) if isinstance(k, int) and isinstance(rows.length, int) else rows.length
-    scratch = product(b, [kept, _ITEM_BYTES])
+    scratch = _sorting_room(b, kept)
     _replace(op, op.results, _dispatch(b, "comp_top_k", rows.tasks, scratch, arguments, op.results, extents))
 
 
@@ -68,6 +69,11 @@ def fft(op: Fft) -> None:
     flops = 5 * (length - 1).bit_length() * op.real.type.size if op.real.type.is_static else 0
     parts = _dispatch(b, f"comp_fft_{element}", rows.tasks, scratch, arguments, op.results, rows.dynamic * 2, flops)
     _replace(op, op.results, parts[::step])
+
+
+def _sorting_room(b: Builder, count: Extent) -> Extent:
+    size = product(b, [count, _ITEM_BYTES])
+    return size + _SLACK_BYTES if isinstance(size, int) else b.emit(arith.AddI, size, as_value(b, _SLACK_BYTES))
 
 
 def _padded_length(length: int) -> int:

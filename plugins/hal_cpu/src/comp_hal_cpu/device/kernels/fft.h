@@ -31,8 +31,7 @@ INLINE Split NAME(split)(REAL *memory, int64_t count) { return (Split){memory, m
 INLINE void NAME(butterfly)(REAL *re, REAL *im, const REAL *cosines, const REAL *sines, const int radix) {
     REAL sum_re[LARGEST_RADIX], sum_im[LARGEST_RADIX], less_re[LARGEST_RADIX], less_im[LARGEST_RADIX];
     const int pairs = radix / 2, is_odd = radix % 2;
-#pragma GCC unroll 16
-    for (int i = 0; i < pairs; i++) {
+    UNROLLED for (int i = 0; i < pairs; i++) {
         const int j = i + is_odd, partner = is_odd ? radix - j : j + pairs;
         sum_re[i] = re[j] + re[partner], less_re[i] = re[j] - re[partner];
         sum_im[i] = im[j] + im[partner], less_im[i] = im[j] - im[partner];
@@ -45,11 +44,9 @@ INLINE void NAME(butterfly)(REAL *re, REAL *im, const REAL *cosines, const REAL 
         re[2] = sum_re[0] - sum_re[1], im[2] = sum_im[0] - sum_im[1];
         re[3] = less_re[0] - less_im[1], im[3] = less_im[0] + less_re[1];
     } else {
-#pragma GCC unroll 16
-        for (int k = 1; k <= pairs; k++) {
+        UNROLLED for (int k = 1; k <= pairs; k++) {
             REAL even_re = re[0], even_im = im[0], odd_re = 0, odd_im = 0;
-#pragma GCC unroll 16
-            for (int i = 0; i < pairs; i++) {
+            UNROLLED for (int i = 0; i < pairs; i++) {
                 const int root = (i + 1) * k % radix;
                 even_re += sum_re[i] * cosines[root], odd_re += less_im[i] * sines[root];
                 even_im += sum_im[i] * cosines[root], odd_im -= less_re[i] * sines[root];
@@ -57,32 +54,27 @@ INLINE void NAME(butterfly)(REAL *re, REAL *im, const REAL *cosines, const REAL 
             re[k] = even_re + odd_re, re[radix - k] = even_re - odd_re;
             im[k] = even_im + odd_im, im[radix - k] = even_im - odd_im;
         }
-#pragma GCC unroll 16
-        for (int i = 0; i < pairs; i++) re[0] += sum_re[i], im[0] += sum_im[i];
+        UNROLLED for (int i = 0; i < pairs; i++) re[0] += sum_re[i], im[0] += sum_im[i];
     }
 }
 
 /* Splits `stride` interleaved transforms of the length radix * part into radix * stride of the length `part`. */
 INLINE void NAME(pass)(Split x, Split y, Split twiddles, int64_t part, const int64_t stride, const int radix) {
     REAL cosines[LARGEST_RADIX], sines[LARGEST_RADIX];
-#pragma GCC unroll 16
-    for (int j = 0; j < radix; j++) cosines[j] = cos(2 * M_PI * j / radix), sines[j] = sin(2 * M_PI * j / radix);
+    UNROLLED for (int j = 0; j < radix; j++) cosines[j] = cos(2 * M_PI * j / radix), sines[j] = sin(2 * M_PI * j / radix);
 #pragma GCC ivdep
     for (int64_t p = 0; p < part; p++) {
         REAL turn_re[LARGEST_RADIX], turn_im[LARGEST_RADIX];
-#pragma GCC unroll 16
-        for (int k = 1; k < radix; k++)
+        UNROLLED for (int k = 1; k < radix; k++)
             turn_re[k] = twiddles.re[(k - 1) * part + p], turn_im[k] = twiddles.im[(k - 1) * part + p];
 #pragma GCC ivdep
         for (int64_t q = 0; q < stride; q++) {
             REAL re[LARGEST_RADIX], im[LARGEST_RADIX];
-#pragma GCC unroll 16
-            for (int j = 0; j < radix; j++)
+            UNROLLED for (int j = 0; j < radix; j++)
                 re[j] = x.re[q + stride * (p + j * part)], im[j] = x.im[q + stride * (p + j * part)];
             NAME(butterfly)(re, im, cosines, sines, radix);
             y.re[q + stride * radix * p] = re[0], y.im[q + stride * radix * p] = im[0];
-#pragma GCC unroll 16
-            for (int k = 1; k < radix; k++) {
+            UNROLLED for (int k = 1; k < radix; k++) {
                 y.re[q + stride * (radix * p + k)] = re[k] * turn_re[k] - im[k] * turn_im[k];
                 y.im[q + stride * (radix * p + k)] = re[k] * turn_im[k] + im[k] * turn_re[k];
             }
@@ -187,8 +179,7 @@ static void NAME(transpose)(REAL *restrict target, const REAL *restrict source, 
             const REAL *from = source + j * rows + i;
             const Four a = *(Four *)from, b = *(Four *)(from + rows);
             const Four c = *(Four *)(from + 2 * rows), d = *(Four *)(from + 3 * rows);
-#pragma GCC unroll 4
-            for (int k = 0; k < 4; k++) *(Four *)(target + (i + k) * columns + j) = (Four){a[k], b[k], c[k], d[k]};
+            UNROLLED for (int k = 0; k < 4; k++) *(Four *)(target + (i + k) * columns + j) = (Four){a[k], b[k], c[k], d[k]};
         }
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)

@@ -8,6 +8,7 @@
     static int32_t name(const void *args, int64_t begin, int64_t end, void *scratch, const volatile int32_t *cancel)
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32")
 
 /* Compiled once per instruction set; the dynamic linker picks. */
 #if defined(__x86_64__)

@@ -10,7 +10,7 @@ enum { CHAINS = 12 }; /* independent sums, enough to hide the latency of a multi
         Vector sums[CHAINS];                                                              \
         for (int i = 0; i < CHAINS; i++) sums[i] = (Vector){0} + (float)i;                \
         for (; flops > 0; flops -= 2 * CHAINS * bytes / sizeof(float))                    \
-            _Pragma("GCC unroll 16") for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * factor + factor; \
+            UNROLLED for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * factor + factor; \
         for (int i = 1; i < CHAINS; i++) sums[0] += sums[i];                              \
         float total = 0;                                                                  \
         for (int lane = 0; lane < bytes / (int)sizeof(float); lane++) total += sums[0][lane]; \

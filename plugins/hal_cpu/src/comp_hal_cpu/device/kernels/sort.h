@@ -1,6 +1,6 @@
-/* Sort and top-k of rows with unsigned keys of 4 or 8 bytes. Both take 16 bytes of scratch per element of a row. */
+/* Sort and top-k of rows with unsigned keys of 4 or 8 bytes. Scratch: 24 bytes per element of a row, and 512. */
 #pragma once
-#include "radix.h"
+#include "items.h"
 
 typedef struct {
     const char *data;
@@ -11,11 +11,11 @@ typedef struct {
 typedef struct {
     const Column *columns;
     int64_t count, start;
-    uint32_t flip; /* all ones to sort downward */
+    uint32_t flip; /* makes a half a signed key that sorts in the wanted direction */
 } Keys;
 
 /* Orders positions, the cargo of `items`, by the keys from one half on. Later halves only settle ties. */
-static void sort_positions(const Keys *keys, int64_t column, int is_low, uint64_t *items, uint64_t *spare,
+static void sort_positions(const Keys *keys, int64_t column, int is_low, int64_t *items, int64_t *spare,
                            int64_t count) {
     const int64_t stride = keys->columns[column].width / 4;
     const int is_high = stride == 2 && !is_low;
@@ -24,7 +24,7 @@ static void sort_positions(const Keys *keys, int64_t column, int is_low, uint64_
         uint32_t position = (uint32_t)items[i];
         items[i] = (uint64_t)(halves[position * stride] ^ keys->flip) << 32 | position;
     }
-    if (sort_items(items, spare, count) != items) memcpy(items, spare, count * sizeof *items);
+    sort_items(items, spare, count);
     if (!is_high && ++column == keys->count) return;
     for (int64_t first = 0, last; first < count; first = last) {
         for (last = first + 1; last < count && items[last] >> 32 == items[first] >> 32;) last++;
@@ -32,11 +32,11 @@ static void sort_positions(const Keys *keys, int64_t column, int is_low, uint64_
     }
 }
 
-INLINE void gather_as(char *target, const char *source, const uint64_t *items, int64_t count, const int64_t width) {
+INLINE void gather_as(char *target, const char *source, const int64_t *items, int64_t count, const int64_t width) {
     for (int64_t i = 0; i < count; i++) memcpy(target + i * width, source + (uint32_t)items[i] * width, width);
 }
 
-static void gather(char *target, const char *source, const uint64_t *items, int64_t count, int64_t width) {
+static void gather(char *target, const char *source, const int64_t *items, int64_t count, int64_t width) {
     switch (width) {
     case 1: return gather_as(target, source, items, count, 1);
     case 2: return gather_as(target, source, items, count, 2);
@@ -45,12 +45,21 @@ static void gather(char *target, const char *source, const uint64_t *items, int6
     }
 }
 
-/* The commonest sort: one small key, and values that fit in its item, so that nothing is gathered. */
-VECTORISED void sort_values(const uint32_t *keys, const uint32_t *values, uint32_t *sorted, int64_t count,
-                            uint64_t *items) {
-    for (int64_t i = 0; i < count; i++) items[i] = (uint64_t)keys[i] << 32 | values[i];
-    items = sort_items(items, items + count, count);
-    for (int64_t i = 0; i < count; i++) sorted[i] = (uint32_t)items[i];
+/* Values can usually be recovered from their keys: the bits in which the two differ depend only on the key's sign.
+ * If that holds in this row, which a NaN or -0 may spoil, sort the keys alone. Returns whether it did. */
+VECTORISED int sort_without_positions(const int32_t *keys, const int32_t *values, int32_t *sorted, int64_t count,
+                                      void *spare) {
+    int32_t any_high = 0, all_high = -1, any_low = 0, all_low = -1;
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t is_high = keys[i] >> 31, difference = keys[i] ^ values[i];
+        any_high |= difference & is_high, all_high &= difference | ~is_high;
+        any_low |= difference & ~is_high, all_low &= difference | is_high;
+        sorted[i] = keys[i] ^ INT32_MIN;
+    }
+    if ((any_high & ~all_high) | (any_low & ~all_low)) return 0;
+    sort_network_32(sorted, spare, count);
+    for (int64_t i = 0; i < count; i++) sorted[i] ^= INT32_MIN ^ (sorted[i] < 0 ? any_low : any_high);
+    return 1;
 }
 
 typedef struct {
@@ -63,17 +72,18 @@ KERNEL(comp_sort) {
     const Column *values = job->columns + job->keys;
     char *const *results = (char *const *)(values + job->values);
     const int64_t length = job->length;
-    uint64_t *items = scratch;
+    const int may_drop_positions = job->keys == 1 && job->values == 1 && job->columns->width == 4 &&
+                                   values->width == 4 && length > FEW_ITEMS && HAS_NETWORKS;
+    int64_t *items = scratch;
     for (int64_t row = begin * job->rows_per_task; row < smaller(end * job->rows_per_task, job->rows); row++) {
         const int64_t start = row * length;
         if (*cancel) return 1;
-        if (job->keys == 1 && job->values == 1 && job->columns->width == 4 && values->width == 4) {
-            sort_values((const uint32_t *)job->columns->data + start, (const uint32_t *)values->data + start,
-                        (uint32_t *)*results + start, length, items);
+        if (may_drop_positions && sort_without_positions((const int32_t *)job->columns->data + start,
+                                                         (const int32_t *)values->data + start,
+                                                         (int32_t *)*results + start, length, items))
             continue;
-        }
         for (int64_t i = 0; i < length; i++) items[i] = i;
-        sort_positions(&(Keys){job->columns, job->keys, start, 0}, 0, 0, items, items + length, length);
+        sort_positions(&(Keys){job->columns, job->keys, start, INT32_MIN}, 0, 0, items, items + length, length);
         for (int64_t v = 0; v < job->values; v++) {
             const int64_t width = values[v].width;
             gather(results[v] + start * width, values[v].data + start * width, items, length, width);
@@ -92,7 +102,7 @@ enum { SKIPPED_KEYS = 32, SPARE_CANDIDATES = 32 };
 
 /* Collects the positions whose keys beat the k-th best so far, and cuts the list back to k whenever it fills. */
 #define DEFINE_TOP_K(name, Key)                                                                         \
-    VECTORISED void name(const Keys *keys, int64_t length, int64_t k, uint64_t *items) {                \
+    VECTORISED void name(const Keys *keys, int64_t length, int64_t k, int64_t *items) {                \
         const Key *row = (const Key *)keys->columns->data + keys->start;                                \
         const int64_t room = smaller(2 * k + SPARE_CANDIDATES, length);                                 \
         int64_t count = room, next = room;                                                              \
@@ -121,10 +131,10 @@ DEFINE_TOP_K(top_k_64, uint64_t)
 
 KERNEL(comp_top_k) {
     const TopK *job = args;
-    uint64_t *items = scratch;
+    int64_t *items = scratch;
     for (int64_t row = begin * job->rows_per_task; row < smaller(end * job->rows_per_task, job->rows); row++) {
         if (*cancel || !job->k) return *cancel;
-        const Keys keys = {&job->keys, 1, row * job->length, ~0u};
+        const Keys keys = {&job->keys, 1, row * job->length, INT32_MAX};
         (job->keys.width == 4 ? top_k_32 : top_k_64)(&keys, job->length, job->k, items);
         for (int64_t i = 0; i < job->k; i++) job->positions[row * job->k + i] = (int32_t)items[i];
     }
