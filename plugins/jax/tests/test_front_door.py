@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import comp
+import comp_jax
+
+jax = pytest.importorskip("jax")
+jnp = jax.numpy
+
+WEIGHTS = {"dense": {"kernel": np.arange(6, dtype=np.float32).reshape(3, 2) / 8, "bias": np.float32([1, -1])}}
+X = np.float32([[1, 2, 3], [-1, 0, 2]])
+
+
+def layer(weights, x):
+    return jnp.tanh(x @ weights["dense"]["kernel"] + weights["dense"]["bias"])
+
+
+def test_pytrees_static_arguments_and_the_cache():
+    traces = []
+
+    @comp_jax.jit(static_argnames="power")
+    def f(weights, unused, x, power):
+        traces.append(power)
+        return {"y": layer(weights, x) ** power, "none": None}
+
+    for power, result in [(2, f(WEIGHTS, 1, X, 2)), (2, f(WEIGHTS, 7, X, 2)), (3, f(WEIGHTS, 1, X, power=3))]:
+        assert result["none"] is None and isinstance(result["y"], jax.Array)
+        np.testing.assert_allclose(result["y"], layer(WEIGHTS, X) ** power, rtol=1e-5)
+    assert traces == [2, 3]
+    with pytest.raises(comp.Error, match="must be hashable"):
+        f(WEIGHTS, 1, X, [2])
+
+
+def test_types_follow_jax():
+    add = comp_jax.jit(jnp.add)
+    assert add(jnp.ones(2, jnp.bfloat16), 1.5).dtype == jnp.bfloat16
+    assert add(np.ones(2), 1).dtype == jax.jit(jnp.add)(np.ones(2), 1).dtype
+
+
+def test_random_keys_pass_both_ways():
+    key = jax.random.key(3)
+    assert (comp_jax.jit(jax.random.split)(key) == jax.random.split(key)).all()
+
+
+def test_under_another_transformation():
+    assert jax.grad(comp_jax.jit(lambda x: x * x))(3.0) == 6.0
+
+
+def test_export_names_the_weights(tmp_path):
+    batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.float32)
+    export = comp_jax.export(layer, WEIGHTS, batch, path=tmp_path / "layer.mlir")
+    assert set(export.weights) == {"dense.kernel", "dense.bias"}
+    export.save(tmp_path / "layer.comp")
+    from_text = comp.compile(tmp_path / "layer.mlir", params=tmp_path / "layer.safetensors")
+    for program in (from_text, comp.load(tmp_path / "layer.comp")):
+        np.testing.assert_allclose(program["main"](X), layer(WEIGHTS, X), rtol=1e-5)
