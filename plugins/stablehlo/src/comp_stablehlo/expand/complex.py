@@ -1,0 +1,286 @@
+"""Functions of complex numbers, from those of their parts.
+
+Products, quotients and comparisons work in the parts' own type. All else works in f64, and is arranged so that each
+part of the result is accurate by itself, from subnormal arguments to the largest. Branch cuts follow the sign of zero.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from comp_stablehlo.dialects import chlo
+from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.expand import real
+from comp_stablehlo.expand import terms as fn
+from comp_stablehlo.expand.terms import INF, Term, flip_sign, where
+
+
+class Pair(NamedTuple):
+    re: Term
+    im: Term
+
+
+def choose(condition: Term, yes: Any, no: Any) -> Pair:
+    return Pair(where(condition, yes[0], no[0]), where(condition, yes[1], no[1]))
+
+
+def _largest(z: Pair) -> Term:
+    return fn.maximum(abs(z.re), abs(z.im))
+
+
+def _is_infinite(z: Pair) -> Term:
+    return abs(z.re).equals(INF) | abs(z.im).equals(INF)
+
+
+def _is_zero(z: Pair) -> Term:
+    return z.re.equals(0) & z.im.equals(0)
+
+
+def _scaled_norm(z: Pair) -> tuple[Term, Term]:
+    """|z * scale|^2, and the power of two that keeps it in range."""
+    largest = _largest(z)
+    scale = where(largest > 2.0**500, 2.0**-600, where(largest < 2.0**-500, 2.0**600, largest.like(1)))
+    x, y = z.re * scale, z.im * scale
+    return where(_is_infinite(z), INF, x * x + y * y), scale
+
+
+def magnitude(z: Pair) -> Term:
+    norm, scale = _scaled_norm(z)
+    return fn.sqrt(norm) / scale
+
+
+def _log_magnitude(z: Pair) -> Term:
+    norm, scale = _scaled_norm(z)
+    return 0.5 * fn.log(norm) - fn.log(scale)
+
+
+def _norm_plus(z: Pair, total: Term) -> Term:
+    """total + |z|^2 without cancellation: exact products, summed with their rounding errors carried along."""
+    (x, x_low), (y, y_low) = fn.split(fn.maximum(abs(z.re), abs(z.im))), fn.split(fn.minimum(abs(z.re), abs(z.im)))
+    errors = total.like(0)
+    for term in (x * x, y * y, 2 * x * x_low, 2 * y * y_low, x_low * x_low, y_low * y_low):
+        rounded = total + term
+        taken = rounded - total
+        total, errors = rounded, errors + ((total - (rounded - taken)) + (term - taken))
+    return total + errors
+
+
+def multiply(z: Pair, w: Pair) -> Pair:
+    return Pair(z.re * w.re - z.im * w.im, z.re * w.im + z.im * w.re)
+
+
+def divide(z: Pair, w: Pair) -> Pair:
+    """Smith's method: the ratio of the divisor's smaller part to its larger cannot overflow."""
+    turn = abs(w.re) < abs(w.im)
+    (a, b), (c, d) = choose(turn, (z.im, -z.re), z), choose(turn, (w.im, -w.re), w)
+    ratio = d / c
+    size = c + d * ratio
+    quotient = choose(_is_zero(w), (z.re / abs(c), z.im / abs(c)), ((a + b * ratio) / size, (b - a * ratio) / size))
+    return choose(_is_infinite(w) & (_largest(z) < INF), (0, 0), quotient)
+
+
+def square(z: Pair) -> Pair:
+    x, y = z
+    return Pair(where(abs(x).equals(abs(y)) & (abs(x) < INF), 0, (x - y) * (x + y)), 2 * (x * y))
+
+
+def sign(z: Pair) -> Pair:
+    norm, scale = _scaled_norm(z)
+    size = fn.sqrt(norm)
+    return choose(_is_zero(z), z, (z.re * scale / size, z.im * scale / size))
+
+
+def sqrt(z: Pair) -> Pair:
+    x, y = z
+    norm, scale = _scaled_norm(z)
+    large = fn.sqrt(0.5 * (abs(x) * scale + fn.sqrt(norm))) / fn.sqrt(scale)
+    large = where(_is_infinite(z), INF, large)
+    small = where(abs(y).equals(INF), INF, where(_is_zero(z), 0, abs(y) / (2 * large)))
+    re, im = choose(x < 0, (small, large), (large, small))
+    return Pair(where(abs(y).equals(INF), INF, re), flip_sign(im, y))
+
+
+def _exp_times(x: Term, factor: Term) -> Term:
+    root = fn.exp(0.5 * x)
+    return where(factor.equals(0), factor, where(x > 700, root * factor * root, fn.exp(x) * factor))
+
+
+def exp(z: Pair) -> Pair:
+    x, y = z
+    return choose(x.equals(-INF) & ~(abs(y) < INF), (0, 0), (_exp_times(x, fn.cos(y)), _exp_times(x, fn.sin(y))))
+
+
+def expm1(z: Pair) -> Pair:
+    x, y = z
+    half, whole = fn.sin(0.5 * y), exp(z)
+    return Pair(where(abs(x) < 1, fn.expm1(x) * fn.cos(y) - 2 * half * half, whole.re - 1), whole.im)
+
+
+def log(z: Pair) -> Pair:
+    excess = _norm_plus(z, z.re.like(-1))
+    return Pair(where((excess > -0.5) & (excess < 3), 0.5 * fn.log1p(excess), _log_magnitude(z)), fn.atan2(z.im, z.re))
+
+
+def log1p(z: Pair) -> Pair:
+    excess, moved = _norm_plus(z, 2 * z.re), Pair(1 + z.re, z.im)
+    re = where((excess > -0.5) & (excess < real.LARGE), 0.5 * fn.log1p(excess), _log_magnitude(moved))
+    return Pair(re, fn.atan2(z.im, moved.re))
+
+
+def power(z: Pair, w: Pair) -> Pair:
+    general = exp(multiply(w, log(z)))
+    general = choose(_is_zero(z) & (w.re > 0), (0, 0), general)
+    return choose(_is_zero(w) | (z.re.equals(1) & z.im.equals(0)), (1, 0), general)
+
+
+def cbrt(z: Pair) -> Pair:
+    size, angle = magnitude(z).apply(hlo.Cbrt), fn.atan2(z.im, z.re) / 3
+    return Pair(size * fn.cos(angle), where(angle.equals(0), angle, size * fn.sin(angle)))
+
+
+def reciprocal(z: Pair) -> Pair:
+    return divide(Pair(z.re.like(1), z.re.like(0)), z)
+
+
+def logistic(z: Pair) -> Pair:
+    decayed = exp(Pair(-z.re, -z.im))
+    return reciprocal(Pair(1 + decayed.re, decayed.im))
+
+
+def atan2(y: Pair, x: Pair) -> Pair:
+    """-i log((x + iy) / sqrt(x^2 + y^2))"""
+    a, b = multiply(x, x), multiply(y, y)
+    angle = log(divide(Pair(x.re - y.im, x.im + y.re), sqrt(Pair(a.re + b.re, a.im + b.im))))
+    return Pair(angle.im, -angle.re)
+
+
+def _hyperbolic(x: Term, of_sinh: Term, of_cosh: Term) -> tuple[Term, Term]:
+    """sinh(x) and cosh(x), each times a factor."""
+    large, a = abs(x) > 700, abs(x)
+    odd = where(large, flip_sign(real.half_exp_times(a, of_sinh), x), real.sinh(x) * of_sinh)
+    even = where(large, real.half_exp_times(a, of_cosh), real.cosh(x) * of_cosh)
+    return where(large & of_sinh.equals(0), flip_sign(of_sinh, x), odd), where(of_cosh.equals(0), of_cosh, even)
+
+
+def sinh(z: Pair) -> Pair:
+    return Pair(*_hyperbolic(z.re, fn.cos(z.im), fn.sin(z.im)))
+
+
+def cosh(z: Pair) -> Pair:
+    return Pair(*reversed(_hyperbolic(z.re, fn.sin(z.im), fn.cos(z.im))))
+
+
+def tanh(z: Pair) -> Pair:
+    """(sinh x cosh x + i sin y cos y) / (sinh^2 x + cos^2 y), where nothing cancels."""
+    x, y = z
+    s, c = real.sinh(x), fn.cos(y)
+    size, product = s * s + c * c, fn.sin(y) * c
+    far = flip_sign(x.like(1), x), 4 * product * fn.exp(-2 * abs(x))
+    return choose(abs(x) > 20, far, (s * real.cosh(x) / size, product / size))
+
+
+def _roots(z: Pair) -> tuple[Pair, Pair, Term, Term]:
+    """For Kahan's formulas: sqrt(1 - z) and sqrt(1 + z) up to the signs, whether z is large, and |Im asin z|."""
+    y, large = abs(z.im), (abs(z.re) > real.LARGE) | (abs(z.im) > real.LARGE)
+    minus, plus = sqrt(Pair(1 - z.re, y)), sqrt(Pair(1 + z.re, y))
+    height = where(large, _log_magnitude(z) + real.LOG_2, real.asinh(minus.re * plus.im + minus.im * plus.re))
+    return minus, plus, large, height
+
+
+def asin(z: Pair) -> Pair:
+    minus, plus, large, height = _roots(z)
+    return Pair(
+        fn.atan2(z.re, where(large, abs(z.im), minus.re * plus.re + minus.im * plus.im)), flip_sign(height, z.im)
+    )
+
+
+def acosh(z: Pair) -> Pair:
+    minus, plus, large, height = _roots(z)
+    return Pair(height, flip_sign(where(large, fn.atan2(abs(z.im), z.re), 2 * fn.atan2(minus.re, plus.re)), z.im))
+
+
+def acos(z: Pair) -> Pair:
+    height, angle = acosh(z)
+    return Pair(abs(angle), flip_sign(-height, z.im))
+
+
+def atanh(z: Pair) -> Pair:
+    x, y = abs(z.re), abs(z.im)
+    gap, large = 1 - x, (x > real.LARGE) | (y > real.LARGE)
+    norm, scale = _scaled_norm(z)
+    re = where(
+        x.equals(1) & (y < 1 / real.LARGE), 0.5 * (real.LOG_2 - fn.log(y)), 0.25 * fn.log1p(4 * x / (gap * gap + y * y))
+    )
+    re = where(large, where(_is_infinite(z), 0, x * scale / norm * scale), re)
+    im = where(x.equals(1), fn.atan2(x + x, -y), fn.atan2(y + y, gap * (1 + x) - y * y))
+    im = where(large & ~fn.is_nan(y), math.pi / 2, where(x.equals(1) & y.equals(0), 0, 0.5 * im))
+    return Pair(flip_sign(re, z.re), flip_sign(im, z.im))
+
+
+def _turned(function: Any) -> Any:
+    """For an odd function f, its twin -i f(iz). Swapping the parts does the same, and keeps the signs of zeros."""
+    return lambda z: Pair(*reversed(function(Pair(z.im, z.re))))
+
+
+def is_less(z: Pair, w: Pair, or_equal: bool = False) -> Term:
+    """In the lexicographic order of the parts."""
+    return (z.re < w.re) | (z.re.equals(w.re) & (z.im <= w.im if or_equal else z.im < w.im))
+
+
+def _has_nan(z: Pair) -> Term:
+    return fn.is_nan(z.re) | fn.is_nan(z.im)
+
+
+def maximum(z: Pair, w: Pair) -> Pair:
+    return choose(is_less(w, z) | _has_nan(z), z, w)
+
+
+def minimum(z: Pair, w: Pair) -> Pair:
+    return choose(is_less(z, w) | _has_nan(z), z, w)
+
+
+COMPARISONS = {
+    "EQ": lambda z, w: z.re.equals(w.re) & z.im.equals(w.im),
+    "NE": lambda z, w: z.re.differs(w.re) | z.im.differs(w.im),
+    "LT": is_less,
+    "LE": lambda z, w: is_less(z, w, or_equal=True),
+    "GT": lambda z, w: is_less(w, z),
+    "GE": lambda z, w: is_less(w, z, or_equal=True),
+}
+IN_OWN_TYPE: dict[Any, Any] = {
+    hlo.Multiply: multiply,
+    hlo.Divide: divide,
+    hlo.Maximum: maximum,
+    hlo.Minimum: minimum,
+    hlo.Clamp: lambda low, z, high: minimum(maximum(z, low), high),
+    chlo.Conj: lambda z: Pair(z.re, -z.im),
+    chlo.Square: square,
+}
+IN_F64: dict[Any, Any] = {
+    hlo.Abs: magnitude,
+    hlo.Sign: sign,
+    hlo.Sqrt: sqrt,
+    hlo.Rsqrt: lambda z: reciprocal(sqrt(z)),
+    hlo.Cbrt: cbrt,
+    hlo.Exponential: exp,
+    hlo.ExponentialMinusOne: expm1,
+    hlo.Log: log,
+    hlo.LogPlusOne: log1p,
+    hlo.Power: power,
+    hlo.Atan2: atan2,
+    hlo.Logistic: logistic,
+    hlo.Sine: _turned(sinh),
+    hlo.Cosine: lambda z: cosh(Pair(-z.im, z.re)),
+    hlo.Tan: _turned(tanh),
+    hlo.Tanh: tanh,
+    chlo.Tan: _turned(tanh),
+    chlo.Sinh: sinh,
+    chlo.Cosh: cosh,
+    chlo.Asin: asin,
+    chlo.Acos: acos,
+    chlo.Atan: _turned(atanh),
+    chlo.Asinh: _turned(asin),
+    chlo.Acosh: acosh,
+    chlo.Atanh: atanh,
+}

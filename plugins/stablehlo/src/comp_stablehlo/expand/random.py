@@ -1,0 +1,114 @@
+"""The counter-based generators Threefry-2x32 and Philox-4x32, with the numbers laid out as XLA has them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from comp.ir import Builder, FloatType, IntegerType, Value, f32, f64, i1
+from comp_shape.extents import Extent, elements
+from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.expand.terms import Term, concatenate, cos, log, sqrt, where
+from comp_stablehlo.prepare import building
+
+u32, u64 = IntegerType(32, "u"), IntegerType(64, "u")
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+
+
+def _halves(x: Term) -> list[Term]:
+    return [x.to(u32), (x >> 32).to(u32)]
+
+
+def _joined(low: Term, high: Term) -> Term:
+    return low.to(u64) | high.to(u64) << 32
+
+
+def _counting(start: Term, count: Extent) -> Term:
+    first = start.broadcast([count])
+    return first + first.iota(0, u64)
+
+
+def threefry(key: Term, counter: Term) -> list[Term]:
+    keys, (x, y) = _halves(key.broadcast(counter.shape)), _halves(counter)
+    keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
+    x, y = x + keys[0], y + keys[1]
+    for group in range(1, 6):
+        for distance in _ROTATIONS[(group - 1) % 2]:
+            x += y
+            y = (y << distance | y >> 32 - distance) ^ x
+        x, y = x + keys[group % 3], y + keys[(group + 1) % 3] + group
+    return [x, y]
+
+
+def philox(key: Term, low: Term, high: Term) -> list[Term]:
+    (k0, k1), (a, b, c, d) = _halves(key.broadcast(low.shape)), _halves(low) + _halves(high)
+    for _ in range(10):
+        (low0, high0), (low1, high1) = _halves(a.to(u64) * 0xD2511F53), _halves(c.to(u64) * 0xCD9E8D57)
+        a, b, c, d = high1 ^ b ^ k0, low1, high0 ^ d ^ k1, low0
+        k0, k1 = k0 + 0x9E3779B9, k1 + 0xBB67AE85
+    return [a, b, c, d]
+
+
+def _threefry_bits(state: list[Term], shape: Sequence[int], width: int) -> tuple[list[Term], Term]:
+    key, counter, *rest = state
+    if width == 64:
+        count = math.prod(shape)
+        return [key, counter + count, *rest], _joined(*threefry(key, _counting(counter, count))).reshape(shape)
+    # A counter gives two numbers, which become neighbours along the first even dimension, or else the longest.
+    whole = list(shape) or [1]
+    dim = next((dim for dim, extent in enumerate(whole) if extent % 2 == 0), whole.index(max(whole)))
+    before, half, after = whole[:dim], (whole[dim] + 1) // 2, whole[dim + 1 :]
+    count = math.prod([*before, half, *after])
+    pair = [x.reshape([*before, half, 1, *after]) for x in threefry(key, _counting(counter, count))]
+    bits = concatenate(pair, dim + 1).reshape([*before, 2 * half, *after]).slice(dim, 0, whole[dim])
+    return [key, counter + count, *rest], bits.reshape(shape)
+
+
+def _philox_bits(state: list[Term], shape: Sequence[int], width: int) -> tuple[list[Term], Term]:
+    key, low, high = (*state, state[0])[:3]
+    size, each = math.prod(shape), 2 if width == 64 else 4
+    count = -(-size // each)
+    lows, highs = _counting(low, count), high.broadcast([count])
+    words = philox(key, lows, highs + (lows < low.broadcast([count])).to(u64))
+    words = [_joined(*words[:2]), _joined(*words[2:])] if width == 64 else words
+    bits = concatenate([word.reshape([count, 1]) for word in words], 1).reshape([count * each]).slice(0, 0, size)
+    advanced = low + count
+    return [key, advanced, high + (advanced < low).to(u64)][: len(state)], bits.reshape(shape)
+
+
+def bit_generator(op: hlo.RngBitGenerator, b: Builder) -> list[Value]:
+    given, output = op.initial_state.type, op.output.type
+    if given.element.width not in (32, 64) or given.rank != 1 or given.size * given.element.width not in (128, 192):
+        raise op.error(f"needs a state of two or three 64-bit words, got {given}")
+    count, per_word = given.size * given.element.width // 64, [2] * (given.element.width == 32)
+    words = Term(b, op.initial_state).reshape([count, *per_word]).apply(hlo.BitcastConvert, element=u64, shape=[count])
+    generate = _threefry_bits if op.algorithm == "THREE_FRY" else _philox_bits
+    state, bits = generate([words.slice(0, i, 1).reshape([]) for i in range(count)], output.shape, output.element.width)
+    words = concatenate([word.reshape([1]) for word in state], 0)
+    words = words.apply(hlo.BitcastConvert, element=given.element, shape=[count, *per_word]).reshape(given.shape)
+    return [words.value, bits.to(IntegerType(output.element.width, "u")).bitcast(output.element).value]
+
+
+def _fraction(bits: Term, element: FloatType) -> Term:
+    """Uniform in [0, 1)."""
+    digits = 24 if element is f32 else 53
+    return (bits >> 64 - digits).to(element) * 2.0**-digits
+
+
+def distribution(op: hlo.Rng, b: Builder, seed: int) -> Value:
+    """The op has no state to advance, so its numbers depend only on `seed`."""
+    shape = elements(op.shape) if not op.result.type.is_static else op.result.type.shape
+    size, element = building.multiply_extents(b, shape), op.result.type.element
+    key = Term(b, building.constant(b, seed, u64))
+    counters = _counting(key.like(0), size)
+    words = [word.reshape(shape) for word in philox(key, counters, counters.like(0))]
+    bits, (low, high) = _joined(*words[:2]), (Term(b, limit).broadcast(shape) for limit in (op.a, op.b))
+    if not isinstance(element, FloatType):
+        span = high.to(u64) - low.to(u64)
+        return (low if element is i1 else (low.to(u64) + bits % span).to(element)).value
+    wide = f64 if element is f64 else f32
+    if op.distribution == "NORMAL":  # Box and Muller's transform.
+        radius, turn = sqrt(-2 * log(1 - _fraction(bits, wide))), _fraction(_joined(*words[2:]), wide)
+        return (low.to(wide) + high.to(wide) * radius * cos(2 * math.pi * turn)).to(element).value
+    drawn = (low.to(wide) + (high.to(wide) - low.to(wide)) * _fraction(bits, wide)).to(element)
+    return where(drawn < high, drawn, low).value
