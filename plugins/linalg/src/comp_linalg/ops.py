@@ -9,7 +9,8 @@ A result has an `extents` operand for each `?` that its operands do not settle. 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from comp.ir import (
@@ -33,8 +34,22 @@ from comp.ir import (
     element_type,
 )
 from comp_affine.index_map import INDEX_MAP, IndexMap
+from comp_std import arith
 
 linalg = Dialect("linalg", "Tensors as functions of their indices, and the dispatches that they fuse into.")
+
+IDENTITIES: dict[type[Op], Callable[[int], float]] = {
+    arith.AddF: lambda width: -0.0,
+    arith.MulF: lambda width: 1.0,
+    arith.MaximumF: lambda width: -math.inf,
+    arith.MinimumF: lambda width: math.inf,
+    arith.MulI: lambda width: 1,
+    arith.MaxSI: lambda width: -(1 << width - 1),
+    arith.MinSI: lambda width: (1 << width - 1) - 1,
+    **dict.fromkeys((arith.AddI, arith.OrI, arith.XOrI, arith.MaxUI), lambda width: 0),
+    **dict.fromkeys((arith.AndI, arith.MinUI), lambda width: -1),
+}
+"""The ops that may reduce in any order, each with the element that changes nothing, by the type's width."""
 
 
 def check_indexing(op: Any, domain: TensorType, results: int) -> None:
@@ -122,6 +137,15 @@ class Reduce(Op):
     outputs: Results[TensorType]
     body: Body
 
+    @property
+    def operator(self) -> Any:
+        """The class of the one op in `IDENTITIES` that its body applies, if that is all that the body does."""
+        block = self.body.entry
+        op = block.first
+        if op is None or op.next is not block.last or type(op) not in IDENTITIES or len(block.args) != 2:
+            return None
+        return type(op) if set(op.operands) == set(block.args) and block.terminator.operands == op.results else None
+
     def verify(self) -> None:
         kinds = elements(self.inputs)
         if not kinds or elements(self.inits) != kinds or len(self.outputs) != len(kinds):
@@ -134,6 +158,25 @@ class Reduce(Op):
         check_combiner(self, self.body, [*kinds, *kinds, *elements(self.captured)], kinds)
 
 
+@linalg.op("contract", pure=True)
+class Contract(Op):
+    """The sum of `rows * columns` over the last `count` dimensions: a reduction that is worth a register tile.
+
+    Vectors run along the dimensions that only `columns` varies with. `rows` is read one element at a time.
+    """
+
+    rows: Operand[TensorType]
+    columns: Operand[TensorType]
+    count: Attr[int]
+    result: Result[TensorType]
+
+    def verify(self) -> None:
+        domain = self.rows.type
+        if self.columns.type is not domain or not 0 < self.count <= domain.rank:
+            raise self.error(f"needs two operands of one type, with at least {self.count} dimensions")
+        self.expect_result(domain.with_shape(domain.shape[: -self.count]))
+
+
 @linalg.op("barrier", pure=True)
 class Barrier(Op):
     """Its operand, stored in memory: nothing is folded or fused across it."""
@@ -144,21 +187,32 @@ class Barrier(Op):
 
 @linalg.op("stage", pure=True)
 class Stage(Op):
-    """Its operand, computed once for each tile of a dispatch's shared loops and kept in the thread's scratch."""
+    """Its operands, computed once and kept: in memory if the dispatch yields them, or else a tile at a time.
 
-    source: Operand[TensorType]
-    result: Result[TensorType]
+    Dimension `shared[i]` is the i-th loop that all stages of the dispatch share. A slice of a stage along those
+    loops needs only the same slice of earlier stages.
+    """
+
+    sources: Operands[TensorType]
+    shared: Attr[tuple[int, ...]] = attr(default=())
+    outputs: Results[TensorType]
+
+    def verify(self) -> None:
+        if not self.sources or [v.type for v in self.sources] != [v.type for v in self.outputs]:
+            raise self.error("needs a result of the type of each operand")
+        if len(set(self.shared) & set(range(self.sources[0].type.rank))) != len(self.shared):
+            raise self.error(f"cannot share the dimensions {list(self.shared)} of {self.sources[0].type}")
 
 
 @linalg.op("dispatch", pure=True, isolated=True)
 class Dispatch(Op):
-    """Tensor ops that run as one kernel. Only the results reach memory; the body's arguments are the operands.
+    """Tensor ops that run as one kernel: a list of stages, or one scatter or scan. The body takes the operands.
 
-    Every stage and result has the same first `shared` dimensions, and each slice along them is computed alone.
+    `steady` lists the operands that change less often than the dispatch runs, such as weights.
     """
 
     arguments: Operands[Any]
-    shared: Attr[int] = attr(default=0)
+    steady: Attr[tuple[int, ...]] = attr(default=())
     outputs: Results[TensorType]
     body: Body
 

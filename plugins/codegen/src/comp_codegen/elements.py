@@ -1,0 +1,151 @@
+"""Emits the code for a tensor's element at an index, by following its producers back to memory.
+
+Views cost nothing but index arithmetic. What is the same in every lane stays a scalar.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from comp.ir import Block, Op, TensorType, Value, VectorType
+from comp_affine.index import Expr, Var
+from comp_codegen import memory
+from comp_codegen.arithmetic import on_lanes, resized
+from comp_codegen.kernel import Function, Values
+from comp_codegen.memory import Buffer
+from comp_codegen.points import Point, lanes_where
+from comp_codegen.reduction import reduce
+from comp_linalg.indexing import Index, Indexer, Mapped, is_elementwise, is_gathered, splat_of
+from comp_linalg.ops import Iota, Reduce, View
+from comp_shape.shapex import TieShape
+from comp_std import arith, tensor
+
+
+class Elements:
+    """`buffers` holds the tensors that are in memory; `given` the scalars, and elements that are already at hand."""
+
+    def __init__(self, f: Function, indexer: Indexer) -> None:
+        self.f, self.indexer = f, indexer
+        self.buffers: dict[Value, Buffer] = {}
+        self.given: dict[Value, Value] = {}
+
+    def at(self, value: Value, at: Index, point: Point) -> Value:
+        known, given = point.known, self.given
+        at = at if getattr(value.type, "shape", ()) else ()
+        pending = [value]
+        while pending:  # Elementwise chains are long, and keep their index: walk them without recursing.
+            top = pending[-1]
+            if (top, at) in known:
+                pending.pop()
+            elif top in given:
+                known[top, at] = given[top]
+            elif top in self.buffers or not is_elementwise(top.owner):
+                known[top, at] = self._leaf(top, at, point)
+            else:
+                op: Any = top.owner
+                missing = [operand for operand in op.operands if (operand, at) not in known]
+                pending += reversed(missing)
+                if not missing:
+                    known[top, at] = self.apply(op, [known[operand, at] for operand in op.operands])
+        return known[value, at]
+
+    def apply(self, op: Op, operands: Values) -> Value:
+        """An elementwise op on scalars and vectors."""
+        f, kind = self.f, op.results[0].type
+        kind = kind.element if type(kind) is TensorType else kind
+        for operand in operands:
+            if type(operand.type) is VectorType:
+                operands = [f.broadcast(each, operand.type.size) for each in operands]
+                kind = operand.type.with_element(kind)
+                break
+        return f.pure(type(op), *operands, type=kind, **op.attrs)
+
+    def call(self, body: Block, arguments: Values) -> list[Value]:
+        """The scalar body of a reduction, scan or scatter, on scalars and vectors."""
+        values = dict(zip(body.args, arguments, strict=True))
+        for op in body.ops[:-1]:
+            if op.constant:
+                values[op.results[0]] = self.f.constant(op.attrs["value"], op.results[0].type)
+            elif is_elementwise(op):
+                values[op.results[0]] = self.apply(op, [values[operand] for operand in op.operands])
+            else:
+                raise op.error("cannot be compiled inside the body of a reduction, scan or scatter")
+        return [values[value] for value in body.terminator.operands]
+
+    def mapped(self, op: Any, at: Index, point: Point) -> Mapped:
+        """An op's map at an index, with its symbols loaded."""
+
+        def load(symbol: Value, at: Index, var: Var) -> Expr:
+            return self.f.bind(self.at(symbol, at, point), var.low, var.high)
+
+        return self.indexer.apply(op, at, load)
+
+    def stored(self, value: Value, at: Index, point: Point) -> tuple[Buffer, Index] | None:
+        """The place in memory that a chain of views with no guards leads to, if it does."""
+        while value not in self.buffers:
+            op: Any = value.owner
+            if type(op) is View and not op.map.guards:
+                if is_gathered(self.indexer.apply(op, at).results):
+                    return None
+                at = self.mapped(op, at, point).results
+            elif type(op) is not TieShape:
+                return None
+            value = op.operands[0]
+        return self.buffers[value], at
+
+    def guarded(
+        self, guards: Sequence[Expr], point: Point, then: Callable[[Point], Any], otherwise: Callable[[Point], Any]
+    ) -> Values:
+        """`then` at the lanes where no guard is negative, and `otherwise` at the rest."""
+        f, uniform, by_lane = self.f, [], []
+        for guard in guards:
+            guard = guard.substitute(point.where)
+            if point.lane and not f.varying.isdisjoint(guard.variables):
+                # A boundary that falls between vectors is one test for all lanes.
+                coarse = guard // (point.width * abs(guard.factor(point.lane) or 1))
+                guard = coarse if f.varying.isdisjoint(coarse.variables) else guard
+            if f.varying.isdisjoint(guard.variables) or guard.high < 0:
+                uniform.append(guard)
+            elif guard.low < 0:
+                by_lane.append(guard)
+
+        def inside() -> Any:
+            here = point.moved({}) if any(guard.low < 0 for guard in uniform) else point
+            if not by_lane:
+                return then(here)
+            assert point.lane is not None
+            mask = f.all([lanes_where(f, guard, point.lane) for guard in by_lane])
+            pairs = zip(then(here.masked(f, mask)), otherwise(here), strict=True)
+            return [f.pure(arith.Select, mask, *(f.broadcast(each, point.width) for each in pair)) for pair in pairs]
+
+        return f.when(uniform, inside, lambda: otherwise(point.moved({})))
+
+    def _leaf(self, value: Value, at: Index, point: Point) -> Value:
+        f = self.f
+        op: Any = value.owner
+        if value in self.buffers:
+            return memory.load(f, self.buffers[value], at, point)
+        if type(op) is View:
+            below, guards = self.mapped(op, at, point)
+            if not guards:
+                return self.at(op.operands[0], below, point)
+            return self.guarded(
+                guards, point, lambda here: [self.at(op.source, below, here)], lambda here: [self.at(op.fallback, at, here)]
+            )[0]
+        if type(op) is Reduce:
+            results = reduce(self, op, at, point)
+            point.known.update({(result, at): each for result, each in zip(op.results, results, strict=True)})
+            return results[value.index]
+        if type(op) is Iota:
+            number = self.mapped(op, at, point).results[0].substitute(point.where)
+            if point.lane is None or f.varying.isdisjoint(number.variables):
+                element = value.type.element
+                return resized(f, f.index(number), element) if number.terms else f.constant(number.offset, element)
+            return resized(f, on_lanes(f, number, point.lane), VectorType((point.width,), value.type.element))
+        if type(op) is TieShape or type(op) is tensor.FromElements:
+            return self.at(op.operands[0], at, point)
+        if type(op) is arith.Constant:
+            is_tensor = type(value.type) is TensorType
+            return f.constant(splat_of(value), value.type.element) if is_tensor else f.constant(op.value, value.type)
+        raise op.error("cannot be compiled inside a dispatch")

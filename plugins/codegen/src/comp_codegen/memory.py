@@ -1,0 +1,124 @@
+"""Loads and stores at a point, by the cheapest access that the address allows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from comp.ir import DenseAttr, Value, VectorType, i1
+from comp.ir.fields import SEGMENTS
+from comp_affine import ops as affine
+from comp_affine import vector
+from comp_affine.index import Expr, is_nonnegative, linearize, maximum, minimum
+from comp_affine.space import product
+from comp_codegen.arithmetic import on_lanes
+from comp_codegen.kernel import Function
+from comp_codegen.points import Point
+from comp_linalg.indexing import Index
+from comp_std import arith
+
+WIDEST_STEP = 4
+"""Lanes up to this many elements apart are read with plain loads and a shuffle."""
+
+
+@dataclass
+class Buffer:
+    """Where a tensor's elements are. `written` is the depth of the scope that fills it, or None if it keeps changing."""
+
+    memref: Value
+    address: Callable[[Index], Expr]
+    size: Expr
+    written: int | None = 0
+
+    @staticmethod
+    def dense(memref: Value, shape: Index, written: int | None = 0) -> Buffer:
+        return Buffer(memref, lambda at: linearize(at, shape), product(shape), written)
+
+    def contains(self, address: Expr) -> bool:
+        return address.low >= 0 and is_nonnegative(self.size - 1 - address)
+
+
+def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
+    """A scalar if all lanes read the same element, or else a vector."""
+    address = buffer.address(at).substitute(point.where)
+    if f.varying.isdisjoint(address.variables):
+        return _load_scalar(f, buffer, address, point)
+    assert point.lane is not None
+    width, memref, written = point.width, buffer.memref, buffer.written
+    moving, base = address.split(f.varying)
+    mask = None if point.mask is None or buffer.contains(address) else point.mask
+    step = moving.factor(point.lane) if len(moving.variables) == 1 else None
+    if step == 1:
+        return load_vector(f, memref, base, width, mask, written)
+    if step == -1:
+        backwards = range(width - 1, -1, -1)
+        return f.shuffle(load_vector(f, memref, base - (width - 1), width, mask and f.shuffle(mask, backwards), written), backwards)
+    if step and 1 < step <= WIDEST_STEP and mask is None:
+        span = width * (2 if step == 2 else 4)
+        if not buffer.contains(base + (span - 1)):
+            kind = VectorType((span,), i1)
+            mask = f.pure(arith.Constant, type=kind, value=DenseAttr(kind, np.arange(span) <= (width - 1) * step))
+        return f.shuffle(load_vector(f, memref, base, span, mask, written), range(0, width * step, step))
+    operands, map = f.mapped(base)
+    masks = (mask,) if mask else ()
+    return f.read(
+        vector.Gather,
+        *(memref, on_lanes(f, moving, point.lane), *operands, *masks),
+        type=VectorType((width,), memref.type.element),
+        written=written,
+        map=map,
+        **{SEGMENTS: (1, 1, len(operands), len(masks))},
+    )
+
+
+def _load_scalar(f: Function, buffer: Buffer, address: Expr, point: Point) -> Value:
+    element = buffer.memref.type.element
+
+    def plain(address: Expr) -> Value:
+        operands, map = f.mapped(address)
+        return f.read(affine.Load, buffer.memref, *operands, type=element, written=buffer.written, map=map)
+
+    if not point.guarded or buffer.contains(address):
+        return plain(address)
+    # Perhaps no lane wants this element, and then there may be none.
+    clamped = minimum(maximum(address, 0), buffer.size - 1)
+    return f.when([buffer.size - 1], lambda: [plain(clamped)], lambda: [f.constant(0, element)])[0]
+
+
+def load_vector(f: Function, memref: Value, at: Expr, width: int, mask: Value | None = None, written: int | None = 0) -> Value:
+    operands, map = f.mapped(at)
+    masks = (mask,) if mask else ()
+    kind = VectorType((width,), memref.type.element)
+    segments = {SEGMENTS: (1, len(operands), len(masks))}
+    return f.read(vector.Load, memref, *operands, *masks, type=kind, written=written, map=map, **segments)
+
+
+def store_vector(f: Function, value: Value, memref: Value, at: Expr, mask: Value | None = None) -> None:
+    operands, map = f.mapped(at)
+    masks = (mask,) if mask else ()
+    f.effect(vector.Store, value, memref, *operands, *masks, map=map, **{SEGMENTS: (1, 1, len(operands), len(masks))})
+
+
+def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) -> None:
+    address = buffer.address(at).substitute(point.where)
+    moving, base = address.split(f.varying)
+    operands, map = f.mapped(base)
+    if point.lane is None:
+        f.effect(affine.Store, value, buffer.memref, *operands, map=map)
+    elif moving.atom is point.lane:
+        store_vector(f, f.broadcast(value, point.width), buffer.memref, base, point.mask)
+    else:
+        masks = (point.mask,) if point.mask else ()
+        f.effect(
+            vector.Scatter,
+            *(f.broadcast(value, point.width), buffer.memref, on_lanes(f, moving, point.lane), *operands, *masks),
+            map=map,
+            **{SEGMENTS: (1, 1, 1, len(operands), len(masks))},
+        )
+
+
+def prefetch(f: Function, memref: Value, at: Expr, locality: int = 2) -> None:
+    operands, map = f.mapped(at)
+    f.effect(affine.Prefetch, memref, *operands, map=map, locality=locality)

@@ -1,0 +1,190 @@
+"""Which elements of its operands an op reads for one element of its result.
+
+Fusion and code generation both follow a value back through its producers with this, without emitting anything.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from comp.ir import DTYPES, DYNAMIC, DenseAttr, Op, TensorType, Value
+from comp_affine.index import UNBOUNDED, Atom, Expr, Var, expr, variable
+from comp_affine.space import Axis, estimate
+from comp_linalg.ext import Scan, Scatter
+from comp_linalg.ops import Barrier, Contract, Iota, Reduce, Stage, View
+from comp_shape.extents import Extent, shape_extents
+from comp_shape.shapex import MakeRankedShape, TieShape
+from comp_std import arith
+
+Index = tuple[Expr, ...]
+
+
+class Loaded(Atom):
+    """An integer that comes from a tensor. Its parts are a serial number and the indices that it depends on."""
+
+    __slots__ = ()
+
+    def bounds(self) -> tuple[int, int]:
+        return -UNBOUNDED, UNBOUNDED
+
+    def spell(self) -> str:
+        return f"loaded{list(self.parts)}"
+
+    def rebuild(self, parts: list[Expr]) -> Expr:
+        return Loaded.of(*parts).expr
+
+
+class Mapped(NamedTuple):
+    results: Index
+    guards: Index
+
+
+class Origin(NamedTuple):
+    """What lies under a chain of views."""
+
+    value: Value
+    at: Index
+
+
+def is_gathered(at: Iterable[Expr]) -> bool:
+    """Whether an index depends on integers from a tensor that differ from one element to the next."""
+    atoms = [atom for each in at for atom, _ in each.terms if atom.parts]
+    return any(bool(atom.variables) if type(atom) is Loaded else is_gathered(atom.parts) for atom in atoms)
+
+
+def is_elementwise(op: Any) -> bool:
+    return "elementwise" in getattr(op, "traits", ())
+
+
+def splat_of(value: Value) -> Any:
+    """The number that fills a constant tensor, or None."""
+    owner = value.owner
+    held = owner.attrs["value"] if type(owner) is arith.Constant else None
+    return held.data.item() if isinstance(held, DenseAttr) and held.is_splat else None
+
+
+def item_bytes(value: Value) -> int:
+    return DTYPES[value.type.element].itemsize
+
+
+class Indexer:
+    """Knows the extents of the tensors of one block, as expressions over its integer `scalars`."""
+
+    def __init__(self, ops: Iterable[Op] = ()) -> None:
+        self.scalars: dict[Value, Var] = {}
+        self._shapes: dict[Any, Index] = {}
+        self._serials: dict[Any, int] = {}
+        self._mapped: dict[tuple[Any, Index], Mapped] = {}
+        for op in ops:
+            self.learn(op)
+
+    def learn(self, op: Any) -> None:
+        """Note the extents of an op's results. Ops must come in order, so that nothing recurses along a chain."""
+        kind, results = type(op), op.results
+        if not results or not isinstance(results[0].type, TensorType) or results[0].type.is_static:
+            return
+        if kind is View or kind is Iota:
+            dynamic = iter(op.extents)
+            shape = self.extents([next(dynamic) if n == DYNAMIC else n for n in results[0].type.shape])
+        elif kind is Reduce or kind is Contract:
+            shape = self.shape(op.operands[0])[: results[0].type.rank]
+        elif kind in (Stage, Barrier, Scatter, Scan):
+            shape = self.shape(op.operands[0])
+        elif is_elementwise(op):
+            shape = self.shape(op.operands[-1])
+        else:
+            return
+        self._shapes.update(dict.fromkeys(results, shape))
+
+    def declare(self, value: Value, shape: Index) -> None:
+        self._shapes.setdefault(value, shape)
+
+    def shape(self, value: Value) -> Index:
+        type = value.type
+        key = type if type.is_static else value
+        if key not in self._shapes:
+            owner: Any = value.owner
+            if type.is_static:
+                self._shapes[key] = self.extents(type.shape)
+            elif isinstance(owner, TieShape) and isinstance(owner.shape.owner, MakeRankedShape):
+                self._shapes[key] = self.extents(shape_extents(owner.shape))
+            else:
+                user = next(iter(value.uses))
+                raise user.error(f"needs the extents of its {type}", hint="tie them to it with shapex.tie_shape")
+        return self._shapes[key]
+
+    def size(self, value: Value) -> int:
+        """The number of elements, or a likely one."""
+        type = value.type
+        return type.size if type.is_static else math.prod(map(estimate, self.shape(value)))
+
+    def extents(self, given: Iterable[Extent]) -> Index:
+        return tuple([expr(extent) if isinstance(extent, int) else self.scalar(extent, 0) for extent in given])
+
+    def scalar(self, value: Value, low: int) -> Expr:
+        known = arith.integer_of(value)
+        if known is not None:
+            return expr(known)
+        if value not in self.scalars:
+            self.scalars[value] = variable(f"n{len(self.scalars)}", 0 if low >= 0 else -UNBOUNDED)
+        return self.scalars[value].expr
+
+    def axes(self, value: Value, prefix: str = "d") -> list[Axis]:
+        return [Axis.named(f"{prefix}{i}", extent) for i, extent in enumerate(self.shape(value))]
+
+    def reduced_axes(self, op: Reduce | Contract) -> list[Axis]:
+        prefix = f"r{self._serials.setdefault(op, len(self._serials))}_"
+        return self.axes(op.operands[0], prefix)[op.results[0].type.rank :]
+
+    def apply(self, op: Any, at: Index, load: Callable[[Value, Index, Var], Expr] | None = None) -> Mapped:
+        """An op's map at an index. `load` gives the symbols that come from tensors; by default they are opaque."""
+        map, symbols = op.attrs["map"], op.symbols
+        if not symbols and (map, at) in self._mapped:
+            return self._mapped[map, at]
+        values = dict(zip(map.variables, at, strict=False))
+        for var, symbol in zip(map.variables[len(at) :], symbols, strict=True):
+            if isinstance(symbol.type, TensorType):
+                values[var] = (load or self._opaque)(symbol, at[: symbol.type.rank], var)
+            else:
+                values[var] = self.scalar(symbol, var.low)
+        results = tuple([each.substitute(values) for each in map.results])
+        guards = [each.substitute(values) for each in map.guards]
+        mapped = Mapped(results, tuple([guard for guard in guards if guard.low < 0]))
+        if not symbols:
+            self._mapped[map, at] = mapped
+        return mapped
+
+    def _opaque(self, symbol: Value, at: Index, _: Var) -> Expr:
+        serial = self._serials.setdefault(symbol, len(self._serials))
+        return Loaded.of(expr(serial), *self.origin(symbol, at).at).expr
+
+    def origin(self, value: Value, at: Index, accept: Callable[[Index], bool] | None = None) -> Origin:
+        """Look through views that have no guards, for as long as `accept` likes the indices that they lead to."""
+        owner: Any = value.owner
+        while type(owner) is View and not owner.attrs["map"].guards:
+            below = self.apply(owner, at).results
+            if accept is not None and not accept(below):
+                break
+            value, at = owner.operands[0], below
+            owner = value.owner
+        return Origin(value, at)
+
+
+def indices(axes: Sequence[Axis]) -> Index:
+    return tuple([axis.index for axis in axes])
+
+
+_COSTS = {
+    **dict.fromkeys(("divf", "sqrt", "rsqrt", "round"), 6),
+    **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "erfc"), 16),
+    **dict.fromkeys(("sin", "cos", "tan", "atan", "atan2", "cbrt", "powf", "remf", "ipowi"), 40),
+    **dict.fromkeys(("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"), 40),
+    "bitcast": 0,
+}
+
+
+def cycles(op: Op) -> int:
+    """About how long an elementwise op takes on one vector."""
+    return _COSTS.get(op.op_name.partition(".")[2], 1)

@@ -1,0 +1,199 @@
+"""The pass `linalg-shape-reductions`: gives each reduction the form in which it runs best.
+
+A long reduction with few results is cut in two, so that threads can share it. A sum of products in which both
+factors are reused becomes a `linalg.contract`. A tensor of very short rows that is read many times is transposed.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from comp import Context
+from comp.ir import Builder, Op, Value, f32, f64, i8, i16, i32, i64
+from comp_affine.index import ONE, Expr, linearize
+from comp_affine.space import Axis, Space, estimate, stride, variables, volume
+from comp_linalg import build
+from comp_linalg.indexing import Indexer, Origin, indices, splat_of
+from comp_linalg.ops import IDENTITIES, Barrier, Contract, Reduce, View
+from comp_linalg.ties import as_extents, bypass_ties, tied
+from comp_linalg.variance import Variance
+from comp_shape.extents import tie
+from comp_std import arith
+
+_PRODUCTS = {arith.AddF: arith.MulF, arith.AddI: arith.MulI}
+_TILED_TYPES = (f32, f64, i8, i16, i32, i64)
+_LANES = 16  # Only ratios of costs matter here, so one width serves for every machine.
+_LEAST_CONTRACTION = 4096  # multiply-adds
+_LEAST_SPLIT = 1 << 17  # elements
+_PARTS = 16
+_SHORT_ROW, _MANY_READS = 4, 16
+
+
+def run(function: Op, context: Context) -> None:
+    for block in dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce):
+        indexer = bypass_ties(block)
+        for op in block.ops:
+            if type(op) is Reduce:
+                _split(op, indexer)
+    variance = Variance(function)
+    for block, level in variance.blocks.items():
+        reductions = [op for op in block.ops if type(op) is Reduce]
+        if not reductions:
+            continue
+        indexer = bypass_ties(block)
+        for op in reductions:
+            _contract(op, indexer, variance, level)
+        _transpose_short_rows(block.ops, bypass_ties(block))
+
+
+def _split(op: Reduce, indexer: Indexer) -> None:
+    """reduce(x) -> reduce(reduce(x cut into parts along its first reduced dimension))"""
+    source, operator = op.inputs[0], op.operator
+    if operator is None or not source.type.is_static or source.type.size < _LEAST_SPLIT or not op.count:
+        return
+    shape, kept = source.type.shape, source.type.rank - op.count
+    results = op.results[0].type.size
+    cut = next((d for d in range(kept, len(shape)) if shape[d] > 1), kept)
+    is_product = type(source.owner) is _PRODUCTS.get(operator)
+    if results > (4096 if is_product else 256) or source.type.size < max(_LEAST_SPLIT, results * 16 * results):
+        return
+    parts = next((n for n in (_PARTS, 8, 12, 10, 14, 7, 6) if shape[cut] % n == 0), 0)
+    if not parts and shape[cut] < _PARTS * 64:
+        return
+    b, element = Builder.before(op), source.type.element
+    length = -(-shape[cut] // (parts or _PARTS))
+    domain = build.Domain([parts or _PARTS, *shape[:cut], length, *shape[cut + 1 :]])
+    part, *at = domain.indices
+    at[cut] += part * length
+    identity = build.splat(b, IDENTITIES[operator](element.width), (), element)
+    if is_product and parts:  # The product stays next to its sum, where a contraction is looked for.
+        factors: Any = source.owner
+        pieces = b.emit(type(factors), *(build.view(b, factor, domain, at) for factor in factors.operands))
+    else:
+        pieces = build.view(b, source, domain, at, [shape[cut] - 1 - at[cut]], identity)
+    (partial,) = build.reduce(b, [pieces], [identity], op.count, op.body.clone({}))
+    partial = build.transpose(b, b.emit(Barrier, partial), [*range(1, kept + 1), 0])
+    op.replace_with(build.reduce(b, [partial], op.inits, 1, op.body.take()))
+
+
+class _Factor(NamedTuple):
+    value: Value
+    own: list[Axis]  # the result's axes that only this factor varies with
+    address: Expr
+    steady: bool
+
+
+def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> None:
+    product: Any = op.inputs[0].owner
+    element = op.results[0].type.element
+    if type(product) is not _PRODUCTS.get(op.operator) or element not in _TILED_TYPES or splat_of(op.inits[0]) != 0:
+        return
+    if not op.count or indexer.size(op.inputs[0]) < _LEAST_CONTRACTION:
+        return
+    axes = indexer.axes(op.inputs[0])
+    kept, summed = axes[: -op.count], axes[-op.count :]
+    origins = [indexer.origin(factor, indices(axes)) for factor in product.operands]
+    # The output channels of a grouped convolution are two axes in one: the group, and the channel within it.
+    space = Space(kept, [*map(lambda origin: _address(indexer, origin), origins)])
+    if any(len([a for a in kept if a.var in each.variables and stride(each, a.var) is None]) for each in space.watched):
+        space.split()
+    factors = [
+        _Factor(
+            value,
+            [axis for axis in space.axes if axis.var in own.variables and axis.var not in other.variables],
+            own,
+            variance.levels.get(origin.value, level) < level,
+        )
+        for value, origin, own, other in zip(product.operands, origins, space.watched, space.watched[::-1], strict=True)
+    ]
+    if min(volume(factor.own) for factor in factors) < 2 or volume(summed) < 2:
+        return
+    last = _last_dimension(op.results[0])
+    wanted = variables([space.moves[kept[last].var]]) if kept[last].extent is not ONE else frozenset()
+    choices = [(_cost(rows, columns, summed, wanted), rows, columns) for rows, columns in (factors, factors[::-1])]
+    cost, rows, columns = min(choices, key=lambda choice: choice[0])
+    if cost > _untiled_cost(factors, summed):
+        return
+    b = Builder.before(op)
+    shape = as_extents(indexer, indexer.shape(op.inputs[0]))
+    operands, pieces = [tied(b, indexer, rows.value), tied(b, indexer, columns.value)], shape[: -op.count]
+    if _mixes(kept, space, factors) and op.results[0].type.is_static:
+        pieces = [axis.extent.offset for axis in space.axes]
+        operands = [build.reshape(b, operand, [*pieces, *shape[-op.count :]]) for operand in operands]
+    type_ = build.Domain(pieces).type(element)
+    result = tie(b, b.emit(Contract, *operands, count=op.count, type=type_), pieces)
+    op.replace_with([build.reshape(b, result, shape[: -op.count])])
+    if not product.results[0].uses:
+        product.erase()
+
+
+def _address(indexer: Indexer, origin: Origin) -> Expr:
+    return linearize(origin.at, indexer.shape(origin.value))
+
+
+def _mixes(kept: list[Axis], space: Space, factors: list[_Factor]) -> bool:
+    """Whether a dimension was split into axes that play different parts."""
+    part = {axis.var: i for i, factor in enumerate(factors) for axis in factor.own}
+    moves = [space.moves[axis.var] for axis in kept if axis.extent is not ONE]
+    return any(len({part.get(axis.var) for axis in space.axes if axis.var in move.variables}) > 1 for move in moves)
+
+
+def _last_dimension(result: Value) -> int:
+    """The dimension that comes last once the result's only user, if that transposes, has had its way."""
+    user, *others = result.uses or (None,)
+    if isinstance(user, View) and not others and user.source is result and user.result.type.rank:
+        last = user.map.variables[user.result.type.rank - 1]
+        return next((d for d, at in enumerate(user.map.results) if last in at.variables), -1)
+    return -1
+
+
+def _is_dense(factor: _Factor, axes: list[Axis]) -> bool:
+    """Whether whole vectors along the axes, taken as one, lie side by side in the factor's memory."""
+    merged = Space(axes, [factor.address]).merge()
+    if not merged.axes or merged.watched[0].factor(merged.axes[-1].var) != 1:
+        return False
+    return len(merged.axes) == 1 or estimate(merged.axes[-1].extent) % _LANES == 0
+
+
+def _cost(rows: _Factor, columns: _Factor, summed: list[Axis], wanted: frozenset[Any]) -> float:
+    """Cycles for one batch, with vectors along the axes of `columns`."""
+    m, n, k = volume(rows.own), volume(columns.own), volume(summed)
+    vectors = math.ceil(n / _LANES)
+    along_sum = any(columns.address.factor(axis.var) == 1 for axis in summed)
+    packing = 0 if columns.steady else 0.1 if _is_dense(columns, columns.own) else 0.5 if along_sum else 2
+    storing = 0 if columns.own[-1].var in wanted else 0.5
+    return max(m * max(vectors, 1.3), 4) * k + packing * n * k + storing * m * n
+
+
+def _untiled_cost(factors: list[_Factor], summed: list[Axis]) -> float:
+    """Cycles for one batch as dot products, which need no packing if both factors are dense along the sum."""
+    if not all(_is_dense(factor, summed) for factor in factors):
+        return math.inf
+    return volume(factors[0].own) * volume(factors[1].own) * (2 * volume(summed) / _LANES + 12)
+
+
+def _transpose_short_rows(ops: list[Op], indexer: Indexer) -> None:
+    """Vectors cannot run along rows of three, and would have to gather to run across them."""
+    copies: dict[Value, Value] = {}
+    for op in ops:
+        if type(op) is not View or op.block is None or op.symbols or op.map.guards or not op.result.type.is_static:
+            continue
+        result = op.result
+        if result.type.size < _MANY_READS * indexer.size(op.source) or not _feeds_arithmetic(result):
+            continue
+        domain = build.Domain(result.type.shape)
+        source, at = indexer.origin(result, tuple(domain.indices))
+        shape = source.type.shape
+        if len(shape) < 2 or not source.type.is_static or not 1 < shape[-1] <= _SHORT_ROW or shape[-2] < 4 * _LANES:
+            continue
+        if not variables(at) <= set(domain.variables) or result.type.size < _MANY_READS * source.type.size:
+            continue
+        b = Builder.before(op)
+        if source not in copies:
+            copies[source] = b.emit(Barrier, build.transpose(b, source, [len(shape) - 1, *range(len(shape) - 1)]))
+        op.replace_with([build.view(b, copies[source], domain, [at[-1], *at[:-1]])])
+
+
+def _feeds_arithmetic(value: Value) -> bool:
+    return bool(value.uses) and all("elementwise" in user.traits for user in value.uses)

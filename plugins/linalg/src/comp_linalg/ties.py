@@ -1,0 +1,48 @@
+"""Lets linalg ops see each other through the ops that tie dynamic tensors to their extents."""
+
+from __future__ import annotations
+
+from comp.ir import Block, Builder, Op, TensorType, Value
+from comp_affine.index import Expr
+from comp_linalg.ext import Scan, Scatter
+from comp_linalg.indexing import Index, Indexer, is_elementwise
+from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
+from comp_shape.extents import Extent, tie
+from comp_shape.shapex import TieShape
+
+_INDEXED = frozenset((View, Iota, Reduce, Contract, Barrier, Scatter, Scan))
+
+
+def is_fusible(op: Op) -> bool:
+    return type(op) in _INDEXED or (is_elementwise(op) and type(op.results[0].type) is TensorType)
+
+
+def bypass_ties(block: Block) -> Indexer:
+    """Make the block's fusible ops read each other directly. Tensors from elsewhere keep their ties."""
+    indexer = Indexer()
+    for op in block.ops:
+        if not is_fusible(op):
+            continue
+        for position, operand in enumerate(op.operands):
+            source = operand
+            while type(source.owner) is TieShape:
+                source = source.owner.operands[0]
+            if source is not operand and isinstance(source.owner, Op) and source.owner.block is block:
+                if is_fusible(source.owner):
+                    op.set_operand(position, source)
+        indexer.learn(op)
+    return indexer
+
+
+def as_extents(indexer: Indexer, shape: Index) -> list[Extent]:
+    """The numbers and values that a tensor's extents stand for."""
+    return [_as_extent(indexer, extent) for extent in shape]
+
+
+def _as_extent(indexer: Indexer, extent: Expr) -> Extent:
+    return next(value for value, var in indexer.scalars.items() if var is extent.atom) if extent.terms else extent.offset
+
+
+def tied(b: Builder, indexer: Indexer, value: Value) -> Value:
+    """The tensor, tied to its extents again, as `comp_linalg.build` needs it."""
+    return value if value.type.is_static else tie(b, value, as_extents(indexer, indexer.shape(value)))
