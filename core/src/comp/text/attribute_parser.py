@@ -104,7 +104,7 @@ class AttributeParser(Scanner):
             return self._dialect_item()
         start, word = self.pos, self.optional_keyword() or ""
         if word in _SHAPED_TYPES:
-            return self._shaped_type(_SHAPED_TYPES[word], start)
+            return self.shaped_type(_SHAPED_TYPES[word], start)
         if word in _NAMED_TYPES:
             return _NAMED_TYPES[word]
         if match := _INTEGER_TYPE.fullmatch(word):
@@ -121,7 +121,8 @@ class AttributeParser(Scanner):
         self.pos = start
         raise self.expected("a type")
 
-    def _shaped_type(self, kind: Any, start: int) -> Any:
+    def shaped_type(self, kind: Any, start: int) -> Any:
+        """`<2x?xf32>`, for a type whose keyword stands at `start`."""
         self.expect("<")
         unranked = kind is TensorType and self.take(_UNRANKED)
         shape = []

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from comp.text.parser import Parser
     from comp.text.printer import Printer
 
+ARGUMENT_NAME = "comp.name"
+"""The argument attribute that keeps the name in an argument's `loc("name")`."""
+
 _SPELT = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 
 
@@ -19,13 +22,13 @@ def parse_function(cls: type[Op], p: Parser) -> Op:
         return p.type(), p.dictionary() if p.peek("{") else DictAttr()
 
     def parameter() -> tuple[Any, DictAttr]:
-        if p.peek("%"):
-            arguments.append(p.argument())
-            found = arguments[-1][1], p.dictionary() if p.peek("{") else DictAttr()
-        else:
-            found = result()
-        p.origin()
-        return found
+        if not p.peek("%"):
+            return result()
+        arguments.append(p.argument(keep_origin=True))
+        entries, origin = p.dictionary() if p.peek("{") else DictAttr(), p.origin()
+        if origin is not None and (name := origin.name):
+            entries.setdefault(ARGUMENT_NAME, p.unescape(name))
+        return arguments[-1][1], entries
 
     arguments: list[Any] = []
     attrs: dict[str, Any] = {} if p.peek("@") else {"sym_visibility": p.keyword("public", "private", "nested")}

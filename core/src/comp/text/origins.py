@@ -16,6 +16,13 @@ class Origin:
         self.text = text
         self.aliases = aliases
 
+    @property
+    def name(self) -> str | None:
+        """The name in `loc("name")`, as it is spelt."""
+        match = _PART.search(self.text)
+        match = match and match[3] and _PART.search(self.aliases.get(match[3], "")) or match
+        return match[1] if match and not match[2] else None
+
     def __str__(self) -> str:
         """The innermost line of the author's own program, or else the first name."""
         name, seen = None, set()

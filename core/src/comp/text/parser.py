@@ -122,13 +122,14 @@ class Parser(AttributeParser):
             scope.blocks[label], scope.missing_blocks[label] = Block(), start
         return scope.blocks[label]
 
-    def argument(self, type: Type | None = None) -> Argument:
-        """`%name: type` for `region`, or only `%name` when the type is given."""
+    def argument(self, type: Type | None = None, keep_origin: bool = False) -> Argument:
+        """`%name: type` for `region`, or only `%name` when the type is given. A `loc` is skipped, or kept."""
         start, name = self.pos, self.need(_DEFINITION, "an argument such as %x")
         if type is None:
             self.expect(":")
             type = self.type()
-        self.origin()
+        if not keep_origin:
+            self.origin()
         return name, type, start
 
     def origin(self) -> Origin | None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from comp.ir import Block, FunctionType, Op, Region, Value, builtin
+from comp.ir import Block, FunctionType, Module, Op, Region, Value
 from comp.text.formatting import format_attribute, format_dictionary
 from comp.text.forms import custom_form
 
@@ -131,12 +131,11 @@ def _encoded(op: Op, skip: Collection[str]) -> dict[str, Any]:
 
 
 def _short_name(op: Op) -> str:
+    """As in MLIR, `module` has no prefix, nor have the ops of `func` right inside the op that is named after it."""
+    prefix, _, short = op.op_name.partition(".")
     parent = op.parent_op
-    implied = op.dialect is builtin and op.symbol_table
-    if implied or (parent is not None and "function" in parent.traits and parent.dialect is op.dialect):
-        short = op.op_name.partition(".")[2]
-        return op.op_name if "." in short else short
-    return op.op_name
+    is_at_home = parent is not None and parent.op_name == f"{prefix}.{prefix}" and "function" in parent.traits
+    return short if is_at_home or isinstance(op, Module) else op.op_name
 
 
 def print_op(op: Op, generic: bool = False) -> str:

@@ -134,11 +134,14 @@ class Scanner:
         match = _STRING.match(self.text, self.pos)
         if match is None:
             raise self.error("this string does not end") if self.peek('"') else self.expected("a string")
-        body = match[0][1:-1]
-        if "\\" in body:
-            body = _ESCAPE.sub(self._unescape, body.encode(errors="surrogateescape")).decode(errors="surrogateescape")
+        body = self.unescape(match[0][1:-1])
         self.move(match.end())
         return body
+
+    def unescape(self, body: str) -> str:
+        if "\\" not in body:
+            return body
+        return _ESCAPE.sub(self._unescape, body.encode(errors="surrogateescape")).decode(errors="surrogateescape")
 
     def _unescape(self, match: re.Match[bytes]) -> bytes:
         if len(match[1]) == 2:

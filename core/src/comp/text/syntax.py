@@ -65,7 +65,7 @@ class Syntax:
         if not re.search(r"\$attr(s|ibutes)\b", text):
             head, colon, tail = text.rpartition(": ")
             text = f"{head}$attrs {colon}{tail}" if colon and head.count("{{") == head.count("}}") else f"{text} $attrs"
-        self.directives = self._sequence(iter(_PIECE.findall(" " + text)))
+        self.directives = self._sequence(iter(_PIECE.findall(text if text[0] == "(" else " " + text)))
         self.readers = [directive.read for _, directive in self.directives]
 
     def parse(self, p: Parser) -> Op:

@@ -153,12 +153,21 @@ def _mesh_axes(p: Parser) -> hlo.MeshAxesGroups:
     return hlo.MeshAxesGroups(SymbolRef(groups.mesh), groups.axes) if isinstance(groups.mesh, str) else groups
 
 
+def _alias(p: Parser) -> hlo.OutputOperandAlias:
+    p.expect("outputTupleIndices", "=")
+    output = p.integers()
+    p.expect(",", "operandIndex", "=")
+    operand = p.integer()
+    p.expect(",", "operandTupleIndices", "=")
+    return hlo.OutputOperandAlias(output, operand, p.integers())
+
+
 _TYPE_READERS: dict[str, Callable[[Parser], Any]] = {
     **{name: (lambda p, type=type: type) for name, (_, type) in SCALAR_TYPES.items()},
     "complex": _angled(lambda p: ComplexType(_of_kind(p, p.type(), FloatType))),
     "func": _angled(_function_type),
-    "tensor": lambda p: p._shaped_type(TensorType, p.pos),
-    "buffer": lambda p: p._shaped_type(MemRefType, p.pos),
+    "tensor": lambda p: p.shaped_type(TensorType, p.pos),
+    "buffer": lambda p: p.shaped_type(MemRefType, p.pos),
     "unranked_tensor": _angled(lambda p: UnrankedTensorType(p.type())),
     "tuple": lambda p: TupleType(p.delimited("<", p.type, ">")),
     "future": hlo.FutureType.parse,
@@ -166,7 +175,6 @@ _TYPE_READERS: dict[str, Callable[[Parser], Any]] = {
     "quant_per_axis": _angled(lambda p: _quantized_type(p, per_axis=True)),
 }
 _STRUCTS = (
-    "output_operand_alias",
     "type_extensions",
     "result_accuracy",
     "sub_axis_info",
@@ -178,6 +186,7 @@ _ATTRIBUTE_READERS: dict[str, Callable[[Parser], Any]] = {
     **dict.fromkeys(("array", "bool", "float", "integer", "string", "tensor", "type"), _angled(Parser.attribute)),
     **{name: hlo.stablehlo.attributes[name].parse for name in (*hlo.ENUMS, *_STRUCTS)},
     "dict": _angled(_dictionary),
+    "output_operand_alias": _angled(_alias),
     "replica_group_mesh_axes": _mesh_axes,
 }
 vhlo.types |= {f"{name}_v1": SimpleNamespace(parse=parse) for name, parse in _TYPE_READERS.items()}
