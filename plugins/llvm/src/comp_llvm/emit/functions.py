@@ -114,4 +114,6 @@ def module_text(definitions: Sequence[Definition], machine: Machine) -> str:
     for definition in definitions:
         support[definition.name] = definition.text
     attributes = f'nounwind "no-builtins" "tune-cpu"="{machine.cpu}"'
-    return "\n".join([f'target triple = "{machine.triple}"', *support.values(), f"attributes #0 = {{ {attributes} }}\n"])
+    return "\n".join(
+        [f'target triple = "{machine.triple}"', *support.values(), f"attributes #0 = {{ {attributes} }}\n"]
+    )

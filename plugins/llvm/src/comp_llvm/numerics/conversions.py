@@ -93,7 +93,7 @@ def truncate(x: Lanes, target: FloatType) -> Lanes:
         anchor = x.like(smallest_normal * 2.0**shift)
         code = code.where(size < smallest_normal, (size + anchor).bits() - anchor.bits())
     else:
-        code = code.where(size < smallest_normal, (size > smallest_normal / 2).cast("zext", code.element))
+        code = code.where(size < smallest_normal, (size >= smallest_normal * 0.75).cast("zext", code.element))
         is_nan = is_nan | (x <= 0)
     code = code.where(code > form.largest, form.overflow)
     if form.sign:

@@ -109,9 +109,13 @@ def log10(x: Lanes) -> Lanes:
     return _narrow(_log(x) * (1 / math.log(10)))
 
 
-@_for_f32
 def cbrt(x: Lanes) -> Lanes:
-    return _narrow(_exp(_log(abs(x)) * (1 / 3))).intrinsic("copysign", x)
+    if x.element == "float":
+        return _narrow(_exp(_log(abs(x)) * (1 / 3))).intrinsic("copysign", x)
+    # The library's can be over 3 ULP off, so take one step of Newton's method, except at 0 and infinity.
+    root = libm.call("cbrt", x)
+    step = (x / (root * root) - root) * (1 / 3)
+    return (root + step).where(step.differs(step), root)
 
 
 @_for_f32
