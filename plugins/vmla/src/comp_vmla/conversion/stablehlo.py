@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import Any
 
 from comp.conversion import ConversionBuilder
-from comp.ir import Op, Value, index
+from comp.ir import ComplexType, Op, Value, index
 from comp.rewrite import PatternSet
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_std import arith
@@ -106,6 +106,8 @@ patterns = PatternSet()
 def same_name(op: Op, b: ConversionBuilder) -> Op | None:
     if any(b.types.convert(value.type) is not BUFFER for value in (*op.operands, *op.results)):
         return None
+    if isinstance(op, hlo.Remainder) and isinstance(op.result.type.element, ComplexType):
+        raise op.error("of complex numbers has no definition in the specification")
     attrs = {key: value for part in ATTRIBUTES.get(type(op), ()) for key, value in part(op).items()}
     operands = [*(body_of(b, region) for region in op.regions), *b.all_converted(op.operands)]
     return b.create(KERNEL_OPS[op.op_name.partition(".")[2]], operands, types=[BUFFER] * len(op.results), **attrs)

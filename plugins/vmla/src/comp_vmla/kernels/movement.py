@@ -1,5 +1,8 @@
 """Kernels that rearrange elements. Where NumPy can, they return views."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from comp_vmla.kernels.elements import cast
@@ -8,6 +11,12 @@ from comp_vmla.kernels.table import Array, Dims, DType, kernel
 
 def integers(x: Array) -> list[int]:
     return [int(element) for element in x.reshape(-1)]
+
+
+def view(x: Array, slices: Iterable[slice]) -> Array:
+    """Slices of the leading dimensions. The ellipsis keeps a result of rank 0 a view."""
+    index: tuple[Any, ...] = (*slices, ...)
+    return x[index]
 
 
 @kernel
@@ -58,7 +67,7 @@ def concatenate(*parts: Array, dim: int) -> Array:
 
 @kernel
 def slice_(x: Array, *, starts: Dims, limits: Dims, strides: Dims) -> Array:
-    return x[(*map(slice, starts, limits, strides), ...)]
+    return view(x, map(slice, starts, limits, strides))
 
 
 @kernel
@@ -70,7 +79,7 @@ def _clamped_window(x: Array, starts: tuple[Array, ...], sizes: Dims) -> Array:
     begins = [
         max(0, min(int(start), extent - size)) for start, extent, size in zip(starts, x.shape, sizes, strict=True)
     ]
-    return x[(*(slice(begin, begin + size) for begin, size in zip(begins, sizes, strict=True)), ...)]
+    return view(x, (slice(begin, begin + size) for begin, size in zip(begins, sizes, strict=True)))
 
 
 @kernel

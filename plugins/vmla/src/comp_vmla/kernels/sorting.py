@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from comp_vmla.kernels.movement import iota
 from comp_vmla.kernels.table import Array, Body, kernel
 
 
@@ -20,7 +21,7 @@ def _merge_exchange(length: int) -> Iterator[tuple[Array, Array]]:
 def sort(body: Body, *inputs: Array, dim: int) -> list[Array]:
     """A stable sort. A network lets the comparator see whole arrays, and permutes even if it is no order at all."""
     lines = [np.moveaxis(x, dim, 0).copy() for x in inputs]
-    origins = np.broadcast_to(np.indices(lines[0].shape, sparse=True)[0], lines[0].shape).copy()
+    origins = iota(shape=lines[0].shape, dim=0, dtype=np.dtype(np.int64)).copy()
     for low, high in _merge_exchange(len(origins)):
         pairs = [(x[low], x[high]) for x in (*lines, origins)]
         (ascends,) = body(*(x for first, second in pairs[:-1] for x in (first, second)))

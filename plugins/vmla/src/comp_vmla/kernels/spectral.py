@@ -11,7 +11,7 @@ TRANSFORMS: dict[str, Kernel] = {"FFT": np.fft.fftn, "IFFT": np.fft.ifftn, "RFFT
 @kernel
 def fft(x: Array, *, kind: str, lengths: Dims, dtype: DType) -> Array:
     if x.size == 0:
-        last = {"RFFT": lengths[-1] and lengths[-1] // 2 + 1, "IRFFT": lengths[-1]}.get(kind, x.shape[-1])
+        last = lengths[-1] // 2 + 1 if kind == "RFFT" and lengths[-1] else lengths[-1]
         return np.zeros((*x.shape[:-1], last), dtype)
     wide = x.astype(np.complex128 if x.dtype.kind == "c" else np.float64)
     return cast(TRANSFORMS[kind](wide, lengths if kind == "IRFFT" else None, range(-len(lengths), 0)), dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comp_vmla.kernels.movement import pad
+from comp_vmla.kernels.movement import pad, view
 from comp_vmla.kernels.table import Array, Dims
 
 
@@ -49,4 +49,4 @@ class Windows:
         counts = self.counts(padded)
         for position in np.ndindex(*self.sizes):
             spans = zip(position, self.window_dilations, counts, self.strides, strict=True)
-            yield position, padded[(*(slice(i * d, i * d + n * s, s) for i, d, n, s in spans), ...)]
+            yield position, view(padded, (slice(i * d, i * d + n * s, s) for i, d, n, s in spans))
