@@ -5,7 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from comp.ir import Attr, Body, DenseAttr, Dialect, IntegerType, Op, Operand, Operands, Result, Results, TensorType, Type, Value, attr, codecs, i1, index
+from comp.ir import (
+    Attr,
+    Body,
+    DenseAttr,
+    Dialect,
+    IntegerType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    Results,
+    TensorType,
+    Type,
+    Value,
+    attr,
+    codecs,
+    i1,
+    index,
+)
 from comp.text import Parser, Printer
 from comp_std.checks import expect_types, types_of
 

@@ -19,7 +19,7 @@ patterns = PatternSet()
 
 
 def run(root: Op, context: Context) -> None:
-    if any([op.dialect is shape.shape for op in root.walk()]):
+    if any(cls.dialect is shape.shape for cls in {type(op) for op in root.walk()}):
         apply_patterns(root, patterns)
 
 

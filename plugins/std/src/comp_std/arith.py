@@ -64,8 +64,10 @@ class Constant(Op):
         value = p.attribute()
         if isinstance(value, NumberAttr):
             value, type = value.value, value.type
-        elif isinstance(value, (int, float, DenseAttr)):
-            type = {bool: i1, int: i64, float: f64}.get(value.__class__) or value.type  # type: ignore[union-attr]
+        elif isinstance(value, DenseAttr):
+            type = value.type
+        elif isinstance(value, (int, float)):
+            type = i1 if isinstance(value, bool) else i64 if isinstance(value, int) else f64
         else:
             raise p.error("expected a number or dense elements", start)
         if isinstance(type, INTEGERS) and not getattr(type, "sign", ""):
@@ -122,9 +124,10 @@ def integer_of(value: Value) -> int | None:
 
 
 def _folded(value: int | None, type: Type) -> int | DenseAttr | None:
-    if value is None or getattr(element_type(type), "sign", ""):
+    element = element_type(type)
+    if value is None or (isinstance(element, IntegerType) and element.sign):
         return None
-    value = wrap(value, element_type(type).width)
+    value = wrap(value, element.width)
     if isinstance(type, ShapedType):
         return DenseAttr(type, value) if type.is_static else None
     return value
@@ -181,10 +184,10 @@ class IntegerBinary(Binary):
         if lhs is rhs and cls.with_itself:
             return lhs if cls.with_itself == "same" else _folded(0, result)
         left, right = integer_of(lhs), integer_of(rhs)
-        if right is None:
-            if left is None or not cls.commutes:
-                return None
+        if right is None and cls.commutes:
             lhs, rhs, left, right = rhs, lhs, None, left
+        if right is None:
+            return None
         width = element_type(result).width
         if left is not None:
             if cls.shifts and unsigned(right, width) >= width:

@@ -41,7 +41,12 @@ class Func(Op):
 
     @staticmethod
     def build(
-        b: Builder, name: str, inputs: Iterable[Type], results: Iterable[Type] = (), declared: bool = False, **attrs: Any
+        b: Builder,
+        name: str,
+        inputs: Iterable[Type],
+        results: Iterable[Type] = (),
+        declared: bool = False,
+        **attrs: Any,
     ) -> Func:
         """Create one with an empty entry block or, if it is only `declared`, with none."""
         type = FunctionType(inputs, results)

@@ -64,9 +64,14 @@ def _verify_region(op: Op, region: Region, arguments: Iterable[Type], end: type[
     expect_types(last, "values", last.values, passed)
 
 
+def _operand_after(p: Parser, word: str) -> Value:
+    p.expect(word)
+    return p.operand()
+
+
 def _parse_assignments(p: Parser) -> tuple[list[Any], list[Value]]:
     """`(%argument = %value, ...)`. The arguments' types come later."""
-    pairs = p.delimited("(", lambda: (p.argument(index), p.expect("=") or p.operand()), ")")
+    pairs = p.delimited("(", lambda: (p.argument(index), _operand_after(p, "=")), ")")
     return [argument for argument, _ in pairs], [value for _, value in pairs]
 
 
@@ -113,7 +118,7 @@ class For(Op):
     @classmethod
     def parse(cls, p: Parser) -> Op:
         name, _, start = p.argument(index)
-        bounds = [p.expect(word) or p.operand() for word in ("=", "to", "step")]
+        bounds = [_operand_after(p, word) for word in ("=", "to", "step")]
         arguments, inits = _parse_assignments(p) if p.accept("iter_args") else ([], [])
         types = _parse_results(p)
         counter = p.type() if p.accept(":") else index

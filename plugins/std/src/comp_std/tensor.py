@@ -134,7 +134,9 @@ class Reshape(Op):
     def verify(self) -> None:
         source, result = self.source.type, self.result.type
         expect_extents(self, result, self.extents)
-        if source.element is not result.element or (source.is_static and result.is_static and source.size != result.size):
+        if source.element is not result.element or (
+            source.is_static and result.is_static and source.size != result.size
+        ):
             raise self.error(f"cannot turn {source} into {result}")
 
     def fold(self) -> Value | None:

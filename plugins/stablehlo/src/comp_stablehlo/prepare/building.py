@@ -42,10 +42,12 @@ def multiply_extents(b: Builder, sizes: Sequence[Extent]) -> Extent:
         static = isinstance(x, int) and isinstance(y, int)
         return x * y if static else b.emit(arith.MulI, as_value(b, x), as_value(b, y))  # type: ignore[operator]
 
-    return reduce(times, sizes, 1)
+    return reduce(times, sizes) if sizes else 1
 
 
-def _shaped(b: Builder, static: Any, dynamic: Any, sizes: Sequence[Extent], element: Type, *x: Value, **a: Any) -> Value:
+def _shaped(
+    b: Builder, static: Any, dynamic: Any, sizes: Sequence[Extent], element: Type, *x: Value, **a: Any
+) -> Value:
     type = TensorType(static_shape(sizes), element)
     if type.is_static:
         return b.emit(static, *x, type=type, **a)

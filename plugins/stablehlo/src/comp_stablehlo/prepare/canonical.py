@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-
 from typing import Any
 
 from comp.ir import Builder, FloatType, IntegerType, Op, Value

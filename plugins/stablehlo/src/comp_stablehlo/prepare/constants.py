@@ -136,7 +136,7 @@ def _broadcast(op: hlo.BroadcastInDim, x: Array) -> Array:
     return np.broadcast_to(x.transpose(np.argsort(op.dims)).reshape(aligned), shape)
 
 
-MOVEMENT: dict[Any, Callable[..., Any]] = {
+MOVEMENT: dict[Any, Any] = {
     hlo.BroadcastInDim: _broadcast,
     hlo.Reshape: lambda op, x: x.reshape(op.result.type.shape),
     hlo.Transpose: lambda op, x: x.transpose(op.dims),

@@ -72,7 +72,9 @@ def _fits(type: Any, shape: Sequence[int]) -> bool:
     if not isinstance(type, TensorType) or type.rank != len(shape):
         return False
     triples = zip(shape, type.shape, hlo.bounds_of(type), strict=True)
-    return all(n >= 0 and declared in (DYNAMIC, n) and (bound == DYNAMIC or n <= bound) for n, declared, bound in triples)
+    return all(
+        n >= 0 and declared in (DYNAMIC, n) and (bound == DYNAMIC or n <= bound) for n, declared, bound in triples
+    )
 
 
 def _stand_in(function: func.Func, argument: Value, value: Value, declared: Any) -> None:

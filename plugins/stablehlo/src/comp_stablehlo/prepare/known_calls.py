@@ -51,9 +51,14 @@ def _chlo_op(op: Op, b: Builder, name: str, attrs: Any) -> Sequence[Value] | Non
     """Portable artifacts cannot hold CHLO, so exporters wrap it under its own name."""
     space, _, short = name.partition(".")
     cls = chlo.chlo.ops.get("top_k" if short == "topk" else short) if space in ("chlo", "mhlo") else None
+    made: Op
     if cls is chlo.TopK and len(op.operands) == 1 and attrs.get("largest", True) and "k" in attrs:
         made = b.create(cls, *op.operands, k=_number(attrs["k"]), types=hlo.types_of(op.results))
-    elif cls and issubclass(cls, hlo.Elementwise) and (len(op.operands), len(op.results)) == (len(cls.schema.operands), 1):
+    elif (
+        cls
+        and issubclass(cls, hlo.Elementwise)
+        and (len(op.operands), len(op.results)) == (len(cls.schema.operands), 1)
+    ):
         made = b.create(cls, *op.operands, types=hlo.types_of(op.results))
     else:
         return None

@@ -1,4 +1,4 @@
-"""The pass `stablehlo-outline-custom-calls`: each custom call becomes a call of a function that the runtime provides."""
+"""The pass `stablehlo-outline-custom-calls`: each custom call calls a function that the runtime provides."""
 
 from __future__ import annotations
 

@@ -157,4 +157,6 @@ def overwrite_one_window(op: hlo.Scatter, b: Builder) -> Value | None:
     if not all(0 <= start <= n - size for start, size, n in zip(starts, sizes, operand.type.shape, strict=True)):
         return None
     update = b.emit(hlo.Reshape, update, type=update.type.with_shape(sizes))
-    return b.emit(hlo.DynamicUpdateSlice, operand, update, [constant(b, s, i64) for s in starts], type=op.results[0].type)
+    return b.emit(
+        hlo.DynamicUpdateSlice, operand, update, [constant(b, s, i64) for s in starts], type=op.results[0].type
+    )

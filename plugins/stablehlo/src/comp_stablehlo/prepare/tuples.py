@@ -20,7 +20,7 @@ _cancel.pattern(element_of_tuple)
 
 def run(root: Op, context: Context, branches: bool = False) -> None:
     ops = root.walk()
-    if not any([type(value.type) is TupleType for value in defined_values(ops)]):
+    if TupleType not in {type(value.type) for value in defined_values(ops)}:
         return
     for op in ops:
         if isinstance(op, (hlo.Tuple, hlo.GetTupleElement)) or (op.dialect is cf.cf and not branches):

@@ -143,7 +143,7 @@ class Analysis:
                 self._visit_regions(op)
                 self.solver.op = op
                 reads_dynamic = not shapes.keys().isdisjoint(op.operands) or isinstance(op, SHAPE_TAKING)
-                if reads_dynamic or any([is_dynamic(result.type) for result in op.results]):
+                if reads_dynamic or any(is_dynamic(result.type) for result in op.results):
                     self._apply_rule(op)
 
     def _apply_rule(self, op: Op) -> None:
@@ -158,7 +158,9 @@ class Analysis:
                 if declared != DYNAMIC:
                     self.equal(size, declared, "gives an extent of {0}, but its result is declared with {1}")
                 elif bound != DYNAMIC:
-                    self.require(self.solver.at_least(bound, size), "gives an extent of {0}, above its bound {1}", size, bound)
+                    self.require(
+                        self.solver.at_least(bound, size), "gives an extent of {0}, above its bound {1}", size, bound
+                    )
             if is_dynamic(result.type):
                 self.shapes[result] = [s if n == DYNAMIC else n for s, n in zip(shape, result.type.shape, strict=True)]
 

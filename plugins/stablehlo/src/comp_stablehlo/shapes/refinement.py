@@ -68,7 +68,9 @@ class Refiner:
         self.analysis.require(self.solver.at_least(2**31 - 1, size), "overflows: {0} does not fit in an i32", size)
         if isinstance(size, int):
             return building.constant(b, size, i32)
-        return b.emit(tensor.FromElements, [b.emit(arith.IndexCast, self.solver.value(size), type=i32)], type=op.result.type)
+        return b.emit(
+            tensor.FromElements, [b.emit(arith.IndexCast, self.solver.value(size), type=i32)], type=op.result.type
+        )
 
     def cast(self, op: tensor.Cast, b: Builder) -> Value | None:
         return op.source if op.source.type is op.result.type else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from comp.ir import DYNAMIC, DenseAttr, Op
+from comp.ir import DYNAMIC, DenseAttr, Op, TensorType
 from comp_shape.polynomial import Size, exact_quotient, product
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -36,6 +36,10 @@ def _rule(*classes: type) -> Callable[[Rule], Rule]:
 
 def _without(shape: Sequence[Size], dims: Sequence[int]) -> Shape:
     return [size for dim, size in enumerate(shape) if dim not in dims]
+
+
+def _largest(type: TensorType) -> Shape:
+    return [max(pair) for pair in zip(type.shape, hlo.bounds_of(type), strict=True)]
 
 
 def _elementwise(op: Op, a: Analysis) -> list[Shape]:
@@ -69,7 +73,7 @@ def _transpose(op: hlo.Transpose, a: Analysis) -> list[Shape]:
 
 @_rule(hlo.Iota)
 def _bounded_iota(op: hlo.Iota, a: Analysis) -> list[Shape]:
-    return [list(map(max, op.result.type.shape, hlo.bounds_of(op.result.type)))]
+    return [_largest(op.result.type)]
 
 
 @_rule(hlo.DynamicIota, hlo.Rng)
@@ -90,7 +94,7 @@ def _broadcast(op: Any, a: Analysis) -> list[Shape]:
         shape = a.new_shape(a.sizes(op.output_shape))
     else:
         placed = dict(zip(op.dims, source, strict=True))
-        largest = _bounded_iota(op, a)[0]
+        largest = _largest(op.result.type)
         shape = [placed.get(d, largest[d]) if n == DYNAMIC else n for d, n in enumerate(op.result.type.shape)]
     for position, (size, dim) in enumerate(zip(source, op.dims, strict=True)):
         stretches = 0 if position in op.attrs.get("known_nonexpanding_dimensions", ()) else s.equal(size, 1)
@@ -123,7 +127,11 @@ def _real_dynamic_slice(op: hlo.RealDynamicSlice, a: Analysis) -> list[Shape]:
     shape, s, source = [], a.solver, a.shape(op.operand)
     for extent, start, limit, stride in zip(source, *map(a.sizes, op.operands[1:]), strict=True):
         a.require(s.at_least(stride, 1), "needs a positive stride, got {0}", stride)
-        inside = s.at_least(extent, limit - start) if stride == 1 else s.both(s.at_least(start, 0), s.at_least(extent, limit))
+        inside = (
+            s.at_least(extent, limit - start)
+            if stride == 1
+            else s.both(s.at_least(start, 0), s.at_least(extent, limit))
+        )
         message = "cannot take the range {0}:{1} of an extent of {2}"
         a.require(s.both(s.at_least(limit, start), inside), message, start, limit, extent)
         shape.append(s.divide(limit - start + stride - 1, stride))
@@ -200,7 +208,9 @@ def _select_and_scatter(op: hlo.SelectAndScatter, a: Analysis) -> list[Shape]:
     return [shape]
 
 
-def _index_batch(a: Analysis, operand: Shape, indices: Shape, batching: Any, shared: Any, index_map: Any, dim: int) -> Shape:
+def _index_batch(
+    a: Analysis, operand: Shape, indices: Shape, batching: Any, shared: Any, index_map: Any, dim: int
+) -> Shape:
     a.same([operand[d] for d in batching], [indices[d] for d in shared])
     a.same(indices[dim : dim + 1] or [1], [len(index_map)])
     return _without(indices, [dim])
@@ -223,7 +233,9 @@ def _scatter(op: hlo.Scatter, a: Analysis) -> list[Shape]:
     shape, updates, n = a.common(op.inputs), a.common(op.updates), op.numbers
     pairing = n.input_batching_dims, n.scatter_indices_batching_dims, n.scatter_dims_to_operand_dims, n.index_vector_dim
     a.same(_index_batch(a, shape, a.shape(op.scatter_indices), *pairing), _without(updates, n.update_window_dims))
-    a.within([updates[d] for d in n.update_window_dims], _without(shape, n.inserted_window_dims + n.input_batching_dims))
+    a.within(
+        [updates[d] for d in n.update_window_dims], _without(shape, n.inserted_window_dims + n.input_batching_dims)
+    )
     return [shape] * len(op.results)
 
 
@@ -280,7 +292,7 @@ def _triangular_solve(op: hlo.TriangularSolve, a: Analysis) -> list[Shape]:
 
 @_rule(hlo.RngBitGenerator)
 def _random_bits(op: hlo.RngBitGenerator, a: Analysis) -> list[Shape]:
-    return [a.shape(op.initial_state), list(map(max, op.output.type.shape, hlo.bounds_of(op.output.type)))]
+    return [a.shape(op.initial_state), _largest(op.output.type)]
 
 
 @_rule(chlo.TopK)

@@ -38,7 +38,7 @@ def run(root: Op, context: Context) -> None:
 
 def _has_shapes_to_compute(function: Op) -> bool:
     ops = function.walk()
-    classes = set(map(type, ops))
+    classes = {type(op) for op in ops}
     if not any(cls.dialect is hlo.stablehlo for cls in classes):
         classes.discard(cf.Assert)
     return not _NEED_SIZES.isdisjoint(classes) or any(map(is_dynamic, {value.type for value in defined_values(ops)}))
@@ -59,7 +59,9 @@ class _Rewrite:
         """Returns whether another round is needed."""
         a = self.analysis
         ops = [op for op in a.ops if op.block is not None]
-        affected = [op for op in ops if type(op) in _NEED_SIZES or not a.shapes.keys().isdisjoint(op.operands + op.results)]
+        affected = [
+            op for op in ops if type(op) in _NEED_SIZES or not a.shapes.keys().isdisjoint(op.operands + op.results)
+        ]
         declared = {op: types_of(op.operands) for op in affected}
         original = set(ops)
         for value in list(a.shapes):
@@ -104,7 +106,9 @@ class _Rewrite:
             wanted = types_of(parent.before.entry.args if isinstance(parent, scf.While) else parent.results)
         elif isinstance(op, func.Return) and self.results_may_change and self._has_plain_results():
             return
-        elif op.terminator or (rule_for(type(op)) is None and not isinstance(op, (hlo.HloOp, tensor.Dim, tensor.Extract))):
+        elif op.terminator or (
+            rule_for(type(op)) is None and not isinstance(op, (hlo.HloOp, tensor.Dim, tensor.Extract))
+        ):
             wanted = tuple(_unbounded(type) for type in declared)
         else:
             return

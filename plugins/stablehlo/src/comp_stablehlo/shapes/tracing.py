@@ -19,7 +19,7 @@ from comp_stablehlo.prepare.building import element_at
 from comp_stablehlo.prepare.constants import MAX_FOLDED_ELEMENTS, MOVEMENT
 from comp_std import arith, tensor
 
-Sizes = NDArray[np.object_]
+Sizes = NDArray[Any]
 Formula = Callable[..., Size]
 
 
@@ -27,7 +27,7 @@ def _magnitude(s: Solver, x: Size) -> Size:
     return s.maximum(x, -x)
 
 
-_OF_INTEGERS: dict[Any, Formula] = {
+_OF_INTEGERS: dict[Any, Any] = {
     **dict.fromkeys((hlo.Add, arith.AddI), lambda s, x, y: s.bounded(x + y)),
     **dict.fromkeys((hlo.Subtract, arith.SubI), lambda s, x, y: s.bounded(x - y)),
     **dict.fromkeys((hlo.Multiply, arith.MulI), lambda s, x, y: s.bounded(x * y)),
