@@ -54,7 +54,7 @@ class ConversionTarget:
         if cls not in self._by_class:
             keys = (cls.op_name, *cls.__mro__, cls.dialect.name)
             self._by_class[cls] = next((self._rules[key] for key in keys if key in self._rules), None)
-        return self._by_class[cls]  # type: ignore[no-any-return]
+        return self._by_class[cls]
 
     def may_stay(self, op: Op) -> bool:
         rule = self.rule(type(op))

@@ -163,11 +163,16 @@ class CustomCallSpec:
 
 @dataclass(frozen=True)
 class ChannelSpec:
-    """A way for the devices of a sharded program to talk, chosen by `--channel`. The HAL says what `open` must be."""
+    """A way for the devices of a sharded program to talk, chosen by `--channel`. The HAL says what `open` must be.
+
+    `supervise()`, if given, is a context manager around the whole of a command that names the channel. It yields
+    whether this process is the one that prints and writes the results.
+    """
 
     name: str
     summary: str
     open: Ref
+    supervise: Ref = None
 
 
 @dataclass(frozen=True)

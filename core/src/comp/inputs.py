@@ -99,13 +99,13 @@ def parse_literal(text: str, parameter: ArraySpec | None = None) -> np.ndarray:
     """
     head, equals, values = text.removeprefix("\ufeff").strip().partition("=")
     declared = _TYPE.fullmatch(head.strip())
-    shape: Sequence[Any]
+    shape: list[Any]
     if declared and (equals or declared[2] in _DTYPES):
         if declared[2] not in _DTYPES:
             raise unknown("element type", declared[2], _DTYPES)
         shape, dtype = [int(extent) for extent in declared[1].split("x")[:-1]], _DTYPES[declared[2]]
     elif not equals and parameter and None not in parameter.shape and re.match(r"[-+.\[\d]|true|false|inf|nan", head):
-        shape, dtype, values = parameter.shape, np.dtype(parameter.dtype), head
+        shape, dtype, values = list(parameter.shape), np.dtype(parameter.dtype), head
     else:
         hint = "an input is x.npy, args.npz, random, or a literal such as '2x2xf32=1 2 3 4'"
         raise Error(f"cannot read the input '{text[:60]}'", hint=hint)

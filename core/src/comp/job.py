@@ -31,13 +31,14 @@ class Job:
     files: Sequence[StrPath] = ()
     verify_each: bool = False
     observers: list[Observer] = field(default_factory=list)
+    reports: bool = True  # False on all but one of the processes that share a channel
 
     @cached_property
     def catalog(self) -> Catalog:
         return self.context.registry.catalog.with_files(self.files)
 
     def route(self, module: Module) -> Route:
-        dialects = {cls.dialect.name for cls in set(map(type, module.walk()))}
+        dialects = {op.dialect.name for op in module.walk()}
         return choose_route(self.catalog, dialects, self.context.settings.target, self.pipeline, self.target_pipeline)
 
     def compile(self, source: Input | Module) -> Program:
@@ -65,4 +66,4 @@ class Job:
             upcoming = (f"pass {i} of {len(route.steps)}, {step.name}" for i, step in enumerate(route.steps[1:], 2))
             observers = self.observers or [lambda *_: progress.show(next(upcoming, "loading"))]
             run_steps(module, route.steps, context, self.verify_each, observers)
-            return resolve(route.target.build)(module, context)  # type: ignore[no-any-return]
+            return resolve(route.target.build)(module, context)

@@ -22,7 +22,7 @@ def load_in(context: Context, path: StrPath) -> Program:
     loader = loader_for(read_bytes(path, 64), context.registry.loaders.values())
     if loader is None:
         raise Error(f"{path} is not a saved program", hint="make one with `comp compile` or `program.save`")
-    return resolve(loader.load)(Path(path), context)  # type: ignore[no-any-return]
+    return resolve(loader.load)(Path(path), context)
 
 
 def loader_for(head: bytes, loaders: Iterable[LoaderSpec]) -> LoaderSpec | None:

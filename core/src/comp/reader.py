@@ -73,7 +73,7 @@ def _read_unverified(source: Input, registry: Registry) -> Module:
     if isinstance(data, bytes):
         for spec in registry.formats.values():
             if resolve(spec.matches)(head):
-                return resolve(spec.read)(data, registry, source.name)  # type: ignore[no-any-return]
+                return resolve(spec.read)(data, registry, source.name)
     if any(head.startswith(loader.magic) for loader in registry.loaders.values()):
         raise Error(f"{source.name} is a compiled program", hint="use `comp run` or `comp.load`, or give its source")
     for start, kind, hint in _WRONG_KINDS:

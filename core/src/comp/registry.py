@@ -190,7 +190,7 @@ class Registry:
             from comp.native import python_form
 
             return python_form(resolve(spec.run))
-        return resolve(spec.run)  # type: ignore[no-any-return]
+        return resolve(spec.run)
 
 
 # Only for the message when one of them is absent.

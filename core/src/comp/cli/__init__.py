@@ -19,7 +19,7 @@ from comp.registry import default_registry
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """The entry point: bad input ends in a message and the status 1."""
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,9 +1,12 @@
 """The options that commands share. A plugin's command may use them too."""
 
 import inspect
+import io
 import re
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +18,7 @@ from comp.cli.observers import Timing, print_after
 from comp.context import Context, Settings
 from comp.errors import Error
 from comp.files import read_bytes
+from comp.hooks import resolve
 from comp.job import Job
 from comp.loading import load_in, loader_for
 from comp.names import unknown
@@ -83,15 +87,24 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def wrapper(**arguments: Any) -> None:
-        job = _job(**{name: arguments.pop(name) for name in shared})
-        command(job=job, **arguments)
+        with _supervised(arguments["channel"]) as reports, redirect_stdout(sys.stdout if reports else io.StringIO()):
+            job = replace(_job(**{name: arguments.pop(name) for name in shared}), reports=reports)
+            command(job=job, **arguments)
         for observer in job.observers:
-            if isinstance(observer, Timing):
+            if reports and isinstance(observer, Timing):
                 observer.report()
 
     wrapper.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared.values())}
     return wrapper
+
+
+def _supervised(channel: str | None) -> AbstractContextManager[bool]:
+    channels = default_registry().channels
+    if channel is not None and channel not in channels:
+        raise unknown("channel", channel, channels)
+    supervise = channels[channel].supervise if channel else None
+    return resolve(supervise)() if supervise else nullcontext(True)
 
 
 def read_input(file: str) -> Input:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from comp.context import Context
-from comp.ir import Block, Op, Value, attributes_key
+from comp.ir import Block, Op, attributes_key
 
 
 def run(root: Op, context: Context | None = None) -> None:
@@ -57,7 +57,7 @@ def _merge_block(block: Block, known: dict[Hashable, Op]) -> None:
             op.replace_with(first.results)
 
 
-def _structure(op: Op, numbers: dict[Value | Block, int]) -> tuple[Any, ...]:
+def _structure(op: Op, numbers: dict[object, int]) -> tuple[Any, ...]:
     """All of an op but its operands, with the values and blocks inside it numbered in order."""
     parts: list[Any] = [type(op), tuple([result.type for result in op.results]), attributes_key(op.attrs)]
     for region in op.regions:

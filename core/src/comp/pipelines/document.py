@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from comp.ir import Location
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_KINDS = {str: "text", list: "a list", dict: "a mapping"}
+_KINDS: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
 
 
 @dataclass(eq=False, slots=True)

@@ -112,7 +112,8 @@ class FileTest:
 def file_tests(path: StrPath) -> list[FileTest]:
     """The pieces of a file; none if it has no RUN line."""
     text = decode(Path(path).read_bytes(), str(path))
-    tests, commands = [], []
+    tests = []
+    commands: list[str] = []
     for piece in split_pieces(text) if _RUN.search(text) else ():
         commands = _RUN.findall(piece) or commands
         if piece.strip():

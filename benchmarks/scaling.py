@@ -1,0 +1,132 @@
+"""The cost per op of parsing and of each pass, at two sizes of program.
+
+    python benchmarks/scaling.py [--target cpu] [--sizes 5000 50000] [--passes] [SHAPE ...]
+    python benchmarks/scaling.py --parse model.mlir
+
+Each compile runs in a process of its own, so that its peak memory is its own. A growth of 1.0 is linear: it is the
+cost per op at the large size over that at the small one. The status is 1 if a step that matters grows past --limit.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from time import process_time
+
+import comp
+from comp.job import Job
+from comp.registry import default_registry
+
+TENSOR = "tensor<8x16xf32>"
+UNARY = ("tanh", "abs", "negate")
+MATTERS = 0.02  # Steps under this share of the compile are mostly noise.
+
+
+def function(name: str, body: list[str], visibility: str = "") -> str:
+    head = f"func.func {visibility} @{name}(%v0: {TENSOR}, %w: {TENSOR}) -> {TENSOR} {{"
+    return "\n".join([head, *body, f"return {body[-1].split()[0]} : {TENSOR}", "}\n"])
+
+
+def links(count: int) -> list[str]:
+    ops = [f"{UNARY[i // 2 % 3]} %v{i}" if i % 2 else f"add %v{i}, %w" for i in range(count)]
+    return [f"%v{i + 1} = stablehlo.{op} : {TENSOR}" for i, op in enumerate(ops)]
+
+
+def chain(ops: int) -> str:
+    return function("main", links(ops))
+
+
+def ladder(ops: int) -> str:
+    """Each value is used twice, so the paths through it double with each rung."""
+    body = []
+    for i in range(ops // 3):
+        body += [
+            f"%a{i} = stablehlo.abs %v{i} : {TENSOR}",
+            f"%b{i} = stablehlo.multiply %v{i}, %w : {TENSOR}",
+            f"%v{i + 1} = stablehlo.subtract %a{i}, %b{i} : {TENSOR}",
+        ]
+    return function("main", body)
+
+
+def functions(ops: int) -> str:
+    count = ops // 10
+    calls = [f"%v{i + 1} = call @f{i}(%v{i}, %w) : ({TENSOR}, {TENSOR}) -> {TENSOR}" for i in range(count)]
+    return function("main", calls) + "".join(function(f"f{i}", links(7), "private") for i in range(count))
+
+
+SHAPES: dict[str, Callable[[int], str]] = {"chain": chain, "ladder": ladder, "functions": functions}
+
+
+def measure(shape: str, ops: int, target: str) -> dict[str, float]:
+    """Seconds of CPU time by step, and the bytes by which the compile raised the peak memory."""
+    comp.compile(SHAPES[shape](30), target)
+    text = SHAPES[shape](ops)
+    seconds: Counter[str] = Counter()
+    before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, process_time()
+
+    def lap(name: str) -> None:
+        nonlocal clock
+        seconds[name] += process_time() - clock  # type: ignore[assignment]
+        clock = process_time()
+
+    module = comp.parse(text)
+    lap("(parse and verify)")
+    context = comp.Context(default_registry(), comp.Settings(target=target))
+    Job(context, observers=[lambda step, *_: lap(step.name)]).compile(module)
+    lap("(build)")
+    return {**seconds, "bytes": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024}
+
+
+def report(shape: str, options: argparse.Namespace) -> bool:
+    command = [sys.executable, __file__, shape, "--target", options.target, "--measure"]
+    small, large = (json.loads(subprocess.check_output([*command, str(size)])) for size in options.sizes)
+    memory = [run.pop("bytes") / 1e6 for run in (small, large)]
+    for run in (small, large):
+        run["total"] = sum(run.values())
+    print(f"\n{shape}: {small['total']:.2f} s, {memory[0]:.0f} MB; then {large['total']:.2f} s, {memory[1]:.0f} MB")
+    print(f"{'us per op':36}{options.sizes[0]:>10,}{options.sizes[1]:>10,}    growth")
+    linear = True
+    for name in large:
+        costs = [run[name] / size * 1e6 for run, size in zip((small, large), options.sizes, strict=True)]
+        matters, growth = large[name] > MATTERS * large["total"], costs[1] / max(costs[0], 1e-9)
+        linear &= not matters or growth <= options.limit
+        if matters or options.passes:
+            print(f"{name:36}{costs[0]:10.1f}{costs[1]:10.1f}{growth:10.2f}")
+    return linear
+
+
+def report_parse(path: Path) -> None:
+    text, times = path.read_text(), []
+    for _ in range(10):
+        start = process_time()
+        module = comp.parse(text)
+        times.append(process_time() - start)
+    ops = len(module.walk())
+    print(f"{path}: {ops:,} ops, parsed and verified at {min(times) / ops * 1e6:.1f} us each (best of 10)")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("shapes", nargs="*", default=list(SHAPES), metavar="SHAPE", help=", ".join(SHAPES))
+    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--sizes", nargs=2, type=int, default=[5000, 50000])
+    parser.add_argument("--limit", type=float, default=2.0)
+    parser.add_argument("--passes", action="store_true", help="list every pass, however cheap")
+    parser.add_argument("--parse", type=Path, help="only time the parsing of this file")
+    parser.add_argument("--measure", type=int, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.parse:
+        report_parse(options.parse)
+    elif options.measure:
+        print(json.dumps(measure(options.shapes[0], options.measure, options.target)))
+    elif [shape for shape in options.shapes if not report(shape, options)]:
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Two custom calls for comp: one in Python, and one in C."""

@@ -1,0 +1,1 @@
+"""A new input dialect for comp, which runs natively."""

@@ -1,0 +1,1 @@
+"""A target for comp that walks the IR with NumPy."""

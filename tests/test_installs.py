@@ -1,0 +1,86 @@
+"""Real installs in fresh environments, used from outside the checkout. Run them with `pytest -m installs`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.installs
+
+ROOT = Path(__file__).parents[1]
+MODEL = """func.func @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %0 = stablehlo.dot %x, %x : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}"""
+RUN = ("comp", "run", "model.mlir", "--input", "2x2xf32=1 2 3 4")
+RESULT = "out0: 2x2xf32=[7.0 10.0][15.0 22.0]\n"
+FOR_VMLA = ("std", "shape", "vm", "hal", "stablehlo", "vmla")
+FOR_CPU = ("affine", "linalg", "codegen", "llvm", "hal_cpu")
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """The last commit, so that nothing untracked or already built can help."""
+    subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
+    return tmp_path / "clone"
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a program of a new virtual environment, and returns what it printed."""
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    (tmp_path / "model.mlir").write_text(MODEL)
+    env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "COMP_PLUGINS")}
+
+    def run(program, *arguments, status=0):
+        command = [tmp_path / "venv" / "bin" / program, *arguments]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def test_a_git_url(clone, run):
+    run("pip", "install", f"git+{clone.as_uri()}")
+    shutil.rmtree(clone)
+    assert run(*RUN) == RESULT
+
+
+def test_part_by_part_and_vmla_without_llvm(clone, run):
+    run("pip", "install", clone / "core", *(clone / "plugins" / name for name in FOR_VMLA))
+    assert "llvmlite" not in run("pip", "list")
+    assert run(*RUN, "--target", "vmla") == RESULT
+    assert "install comp-hal-cpu" in run(*RUN, status=1)
+    run("pip", "install", *(clone / "plugins" / name for name in FOR_CPU))
+    shutil.rmtree(clone)
+    assert run(*RUN) == RESULT
+
+
+def test_a_lone_wheel_and_third_party_plugins(clone, run, tmp_path):
+    run("pip", "install", "build")
+    run("python", "-m", "build", "--outdir", "dist", clone)  # It builds the wheel from the sdist.
+    examples = shutil.move(clone / "examples" / "plugins", tmp_path / "examples")
+    shutil.rmtree(clone)
+    run("pip", "install", *tmp_path.glob("dist/*.whl"))
+    assert run(*RUN) == RESULT
+    run("comp", "opt", "model.mlir", "--report", "report.html")
+
+    run("comp", "new-plugin", "my-plugin")
+    run("pip", "install", "./my-plugin")
+    assert "my-plugin 0.1.0" in run("comp", "plugins")
+    assert "my-plugin-input" in run("comp", "pipelines")
+    assert "2 passed" in run("pytest", "my-plugin")
+    assert run(*RUN, "--pipeline", "my-plugin-input") == RESULT
+    run("pip", "uninstall", "--yes", "my-plugin")
+    assert "my-plugin" not in run("comp", "plugins") + run("comp", "pipelines")
+
+    run("pip", "install", *(examples / name for name in ("grid", "custom_calls", "interpreter")))
+    assert "[4.0 4.0 4.0 4.0]" in run("comp", "run", examples / "grid/blur.mlir", "--input", "1")
+    assert "out1: i32=111" in run("comp", "run", examples / "custom_calls/calls.mlir", "--input", "1", "--input", "27")
+    assert "out0: 2x3xf32" in run(
+        "comp", "run", examples / "interpreter/gate.mlir", "--target=interpreter", "-i", "random"
+    )
