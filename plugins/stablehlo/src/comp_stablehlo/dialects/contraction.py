@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
-
 from comp.ir import DYNAMIC, Attr, Operand, TensorType, attr
 from comp_stablehlo.dialects import syntax
 from comp_stablehlo.dialects.attributes import PAIRS, PRECISIONS, ConvNumbers, Dims, DotAlgorithm, DotNumbers, Pairs
@@ -57,7 +55,7 @@ class DotGeneral(Contraction):
 
     def infer(self) -> Types:
         lhs, rhs = self.lhs.type, self.rhs.type
-        lhs_batch, rhs_batch, lhs_sum, rhs_sum = astuple(self.numbers)
+        lhs_batch, rhs_batch, lhs_sum, rhs_sum = vars(self.numbers).values()
         self.need_dims("lhs batching and contracting dimensions", lhs_batch + lhs_sum, lhs.rank)
         self.need_dims("rhs batching and contracting dimensions", rhs_batch + rhs_sum, rhs.rank)
         for name, left, right in (("batching", lhs_batch, rhs_batch), ("contracting", lhs_sum, rhs_sum)):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, fields
-
 from comp.ir import DYNAMIC, Attr, Body, Operand, Operands, Results, TensorType, Value, attr
 from comp_stablehlo.dialects.attributes import Dims, GatherNumbers, ScatterNumbers
 from comp_stablehlo.dialects.base import HloOp, Types, known_integers, types_of
@@ -14,8 +12,8 @@ from comp_stablehlo.dialects.types import INT, same_extent, same_shape, scalar, 
 
 def _batch_shape(op: HloOp, numbers: GatherNumbers | ScatterNumbers, operand: Dims, indices: Value) -> Dims:
     """The indices' shape without the index vector. Both kinds of numbers hold the same things in the same order."""
-    window, dropped, batching, index_batching, index_map, vector_dim = astuple(numbers)
-    names = [field.name for field in fields(numbers)]
+    window, dropped, batching, index_batching, index_map, vector_dim = vars(numbers).values()
+    names = list(vars(numbers))
     shape, rank = indices.type.shape, len(operand)
     op.need(indices, INT)
     op.need_dim("index_vector_dim", vector_dim, len(shape) + 1)
