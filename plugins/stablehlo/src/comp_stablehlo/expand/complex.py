@@ -108,7 +108,7 @@ def _exp_times(x: Term, factor: Term) -> Term:
 
 def exp(z: Pair) -> Pair:
     x, y = z
-    return choose(x.equals(-INF) & ~(abs(y) < INF), (0, 0), (_exp_times(x, fn.cos(y)), _exp_times(x, fn.sin(y))))
+    return Pair(_exp_times(x, fn.cos(y)), _exp_times(x, fn.sin(y)))
 
 
 def expm1(z: Pair) -> Pair:

@@ -9,6 +9,7 @@ import ml_dtypes
 
 from comp.ir import DTYPES, ComplexType, FloatType, Op, Value, element_type, i1
 from comp_linalg import build
+from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.to_linalg.lanes import Lanes, is_unsigned, stored
 from comp_stablehlo.to_linalg.translation import Translation, rules
@@ -63,8 +64,8 @@ def _unsigned_power(e: Lanes, x: Value, y: Value) -> Value:
 
 
 def _signed_power(e: Lanes, x: Value, y: Value) -> Value:
-    vanishes = e(arith.AndI, e.compare("slt", y, 0), e.compare("ne", e(math.AbsI, x), 1))
-    return e.select(vanishes, 0, _unsigned_power(e, x, y))
+    known = arith.integer_of(y)
+    return e(math.IPowI, x, y) if known is None or known < 0 else _unsigned_power(e, x, y)
 
 
 def _clamp(maximum: Any, minimum: Any) -> Any:
@@ -99,6 +100,8 @@ FLOAT: dict[Any, Any] = {
     hlo.Tanh: math.Tanh,
     hlo.Atan2: math.Atan2,
     hlo.Power: math.PowF,
+    chlo.Erf: math.Erf,
+    chlo.Erfc: math.Erfc,
     hlo.Logistic: _logistic,
     hlo.Clamp: _clamp(arith.MaximumF, arith.MinimumF),
     hlo.Sign: lambda e, x: e.select(e.compare("one", x, 0), e(math.CopySign, 1, x), x),

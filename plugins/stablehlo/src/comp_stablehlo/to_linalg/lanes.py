@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from comp.ir import Builder, ComplexType, FloatType, IntegerType, Value, element_type, f32, f64, i1, index, with_element
+from comp.ir import Builder, ComplexType, FloatType, IntegerType, Value, element_type, f32, i1, index, with_element
 from comp_linalg import build
 from comp_shape.extents import Extent
 from comp_std import arith
@@ -86,18 +86,8 @@ class Lanes:
                 extend = arith.ExtUI if is_unsigned(source) else arith.ExtSI
                 resize = arith.TruncI if new.width < old.width else extend
                 return self.cast(arith.IndexCast if index in (old, new) else resize, value, new)
-            # Through a type that holds the integer exactly, so that it is rounded once.
-            through = new if new.width >= 32 else f32 if old.width <= 16 else f64
-            value = self.cast(arith.UIToFP if is_unsigned(source) else arith.SIToFP, value, through)
-        elif type(new) is not FloatType:
-            return self._saturate(self.widen(value), new, is_unsigned(target))
+            return self.cast(arith.UIToFP if is_unsigned(source) else arith.SIToFP, value, new)
         value = self.widen(value)
+        if type(new) is not FloatType:  # In kernels these saturate, with NaN as 0.
+            return self.cast(arith.FPToUI if is_unsigned(target) else arith.FPToSI, value, new)
         return self.cast(arith.ExtF if new.width > element_type(value.type).width else arith.TruncF, value, new)
-
-    def _saturate(self, value: Value, integer: IntegerType, unsigned: bool) -> Value:
-        low = 0 if unsigned else -(1 << integer.width - 1)
-        limit = low + (1 << integer.width)
-        too_large = self.compare("oge", value, limit)
-        safe = self.select(self.compare("olt", value, limit), value, 0)
-        safe = self.select(self.compare("ogt", safe, low), safe, low)
-        return self.select(too_large, limit - 1, self.cast(arith.FPToUI if unsigned else arith.FPToSI, safe, integer))

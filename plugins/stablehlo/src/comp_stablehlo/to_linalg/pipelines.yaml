@@ -4,7 +4,7 @@ pipelines:
     steps:
       - stablehlo-expand-algorithms
       - stablehlo-to-linalg-ext
-      - chlo-to-stablehlo
+      - chlo-to-stablehlo: {keep: [chlo.erf, chlo.erfc]}
       - stablehlo-expand-complex
       - stablehlo-to-linalg
       - reconcile-unrealized-casts
