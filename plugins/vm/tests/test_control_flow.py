@@ -72,7 +72,14 @@ def test_a_loop_swaps_its_values_at_once_and_its_counter_never_wraps(build):
       }
       return %r#0, %r#1, %r#2 : i32, i32, i32
     }""")["f"]
-    for bounds in [(0, 0, 1), (5, 2, 1), (0, 3, 1), (-4, 9, 4), (2**31 - 5, 2**31 - 1, 3), (-(2**31), 2**31 - 1, 2**30)]:
+    for bounds in [
+        (0, 0, 1),
+        (5, 2, 1),
+        (0, 3, 1),
+        (-4, 9, 4),
+        (2**31 - 5, 2**31 - 1, 3),
+        (-(2**31), 2**31 - 1, 2**30),
+    ]:
         trips = len(range(*bounds))
         assert f(*bounds) == (trips % 2, 1 - trips % 2, trips)
 

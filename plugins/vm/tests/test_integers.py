@@ -14,7 +14,9 @@ BINARY = [cls for cls in arith.arith.ops.values() if issubclass(cls, arith.Integ
 
 
 def samples(width):
-    return sorted({wrap(v, width) for v in (0, 1, -1, 2, -3, 7, 1 << (width - 1), (1 << (width - 1)) - 1, 0x5A5A5A5A5A)})
+    return sorted(
+        {wrap(v, width) for v in (0, 1, -1, 2, -3, 7, 1 << (width - 1), (1 << (width - 1)) - 1, 0x5A5A5A5A5A)}
+    )
 
 
 def function(name, width, op, result_width):

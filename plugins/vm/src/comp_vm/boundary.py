@@ -64,7 +64,9 @@ def view_as(value: Any, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def fits(shape: Sequence[int], slot: Slot) -> bool:
-    return len(shape) == len(slot.shape) and all(want in (None, got) for got, want in zip(shape, slot.shape, strict=True))
+    return len(shape) == len(slot.shape) and all(
+        want in (None, got) for got, want in zip(shape, slot.shape, strict=True)
+    )
 
 
 def _refusal(function: str, position: int, slot: Slot, problem: str) -> Error:

@@ -1,13 +1,13 @@
 """Saved programs. All numbers are little-endian.
 
-    offset  size
-         0     8  MAGIC
-         8     4  the format version
-        12     4  the CRC-32 of everything from offset 16 on
-        16     8  the size of the file
-        24     8  the size of the index
-        32        the index: the image as JSON (see `comp_vm.index`)
-                  its arrays and bytes, from the next multiple of 64 on, each at a multiple of 64
+offset  size
+     0     8  MAGIC
+     8     4  the format version
+    12     4  the CRC-32 of everything from offset 16 on
+    16     8  the size of the file
+    24     8  the size of the index
+    32        the index: the image as JSON (see `comp_vm.index`)
+              its arrays and bytes, from the next multiple of 64 on, each at a multiple of 64
 """
 
 from __future__ import annotations

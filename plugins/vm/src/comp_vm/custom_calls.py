@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,12 +15,28 @@ from comp_vm.boundary import fits, view_as
 from comp_vm.signature import Signature, describe
 
 if TYPE_CHECKING:
-    from comp.registry import Registry
+    from comp.context import Context
+    from comp_vm._interpreter import Function
 
 
-def bind(name: str, config: Mapping[str, Any], signature: Signature, registry: Registry) -> Callable[..., Any]:
-    run = registry.custom_call(name)
-    call = CustomCall(name, config, signature.results)
+@dataclass(frozen=True)
+class CallSite(CustomCall):
+    """A custom call that also knows its program: how it was compiled or loaded, and its functions, hidden ones too."""
+
+    context: Context
+    function: Callable[[str], Function]
+
+
+@dataclass(frozen=True)
+class Binder:
+    """The code of a custom call that has work to do at load. `bind(site)` returns a function of the arrays alone."""
+
+    bind: Callable[[CallSite], Callable[..., Any]]
+
+
+def bind(site: CallSite, signature: Signature) -> Callable[..., Any]:
+    code = site.context.registry.custom_call(site.name)
+    run = code.bind(site) if isinstance(code, Binder) else partial(code, site)
 
     def invoke(*registers: Any) -> Any:
         rest = iter(registers)
@@ -32,7 +50,7 @@ def bind(name: str, config: Mapping[str, Any], signature: Signature, registry: R
             array = np.require(array, requirements="CA").view()
             array.flags.writeable = False
             arrays.append(array)
-        results = _flatten(name, signature, run(call, *arrays))
+        results = _flatten(site.name, signature, run(*arrays))
         return results[0] if len(results) == 1 else results
 
     return invoke

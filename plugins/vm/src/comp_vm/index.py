@@ -60,7 +60,9 @@ def pack_image(image: Image, blobs: Blobs) -> dict[str, Any]:
             case Signature():
                 return [pack(value.arguments), pack(value.results)]
             case Slot():
-                return pack((value.shape, value.dtype, value.name, value.written, value.kind, value.donated, value.bounds))
+                return pack(
+                    (value.shape, value.dtype, value.name, value.written, value.kind, value.donated, value.bounds)
+                )
         raise TypeError(f"a program cannot be saved with a {type(value).__name__} in it")
 
     return {name: pack(value) for name, value in vars(image).items()}

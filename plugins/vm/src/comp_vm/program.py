@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from comp.errors import Error
 from comp.hooks import resolve
-from comp_vm import _interpreter, container, custom_calls
+from comp_vm import _interpreter, container
+from comp_vm._interpreter import Cancellation
 from comp_vm.bytecode.image import Image, Import
+from comp_vm.custom_calls import CallSite, bind
 
 if TYPE_CHECKING:
     from comp.context import Context
+
+__all__ = ["Cancellation", "ForeignProgram", "Program", "load"]
 
 
 class Program:
@@ -22,10 +27,14 @@ class Program:
         self.image = image
         self.metadata = image.metadata
         self.modules: dict[str, Any] = {}
-        machine = _interpreter.Module(image, [self._link(declared, context) for declared in image.imports], self.modules)
+        self._exports = _Exports(image)
+        machine = _interpreter.Module(
+            image, [self._link(declared, context) for declared in image.imports], self.modules
+        )
+        self._exports.machine = weakref.ref(machine)
         for routine in image.initializers:
             machine.call_routine(routine)
-        self.functions = {export.name: _interpreter.Function(machine, export) for export in image.exports}
+        self.functions = {name: self._exports.function(name) for name in self}
 
     def __getitem__(self, name: str) -> _interpreter.Function:
         if name not in self.functions:
@@ -33,7 +42,7 @@ class Program:
         return self.functions[name]
 
     def __iter__(self) -> Iterator[str]:
-        return (export.name for export in self.image.exports)
+        return (export.name for export in self.image.exports if "hidden" not in export.reflection)
 
     def __repr__(self) -> str:
         return f"<comp program: {', '.join(self)}>"
@@ -50,7 +59,10 @@ class Program:
     def _link(self, declared: Import, context: Context) -> Any:
         try:
             if declared.signature is not None:
-                return custom_calls.bind(declared.name, declared.config, declared.signature, context.registry)
+                site = CallSite(
+                    declared.name, declared.config, declared.signature.results, context, self._exports.function
+                )
+                return bind(site, declared.signature)
             name, _, function = declared.name.partition(".")
             if name not in self.modules:
                 if name not in context.registry.runtime_modules:
@@ -60,6 +72,18 @@ class Program:
         except Error as error:
             self.image.locate(declared.first_use, error)
             raise
+
+
+class _Exports:
+    """Finds functions for custom calls too. The machine holds those, so a strong reference would be a cycle."""
+
+    machine: weakref.ref[Any]
+
+    def __init__(self, image: Image) -> None:
+        self.by_name = {export.name: export for export in image.exports}
+
+    def function(self, name: str) -> _interpreter.Function:
+        return _interpreter.Function(self.machine(), self.by_name[name])  # type: ignore[arg-type]
 
 
 class ForeignProgram(Program):

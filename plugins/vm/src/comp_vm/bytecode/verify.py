@@ -76,7 +76,9 @@ def _verify_routine(image: Image, code: list[int], number: int) -> None:
             callee = (image.routines if name == "call" else image.imports)[operands[0]]
             fits = (len(operands[1]), len(operands[2])) == (len(callee.arguments), len(callee.results))
             _require(fits, f"the {name} at {pc} does not match {callee.name}")
-            _require(name == "invoke" or operands[0] not in image.initializers, f"the call at {pc} is of an initializer")
+            _require(
+                name == "invoke" or operands[0] not in image.initializers, f"the call at {pc} is of an initializer"
+            )
         elif name == "return":
             _require(len(operands[0]) == len(routine.results), f"the return at {pc} does not match @{routine.name}")
         elif name == "jump_unless":

@@ -152,7 +152,9 @@ class BodyConverter:
         callee: Any = self.symbols[op.callee]
         types = [result.type for result in op.results]
         if CUSTOM_CALL in callee.attrs:
-            self.replace(op, self.b.create(vm.CustomCall, op.operands, types=types, call=callee.attrs[CUSTOM_CALL]).results)
+            self.replace(
+                op, self.b.create(vm.CustomCall, op.operands, types=types, call=callee.attrs[CUSTOM_CALL]).results
+            )
         elif callee.is_declaration:
             raise op.error(f"needs @{op.callee}, which has no body", note=(callee.loc, "it is declared here"))
         else:

@@ -55,7 +55,9 @@ def _rounded_division(sign: str, up: bool, b: Builder, lhs: Value, rhs: Value) -
     zero, one = constant(b, 0, quotient.type), constant(b, 1, quotient.type)
     adjust = binary(b, "cmp.ne", remainder, zero)
     if sign == ".s":  # Truncation has already rounded a negative quotient up, and a positive one down.
-        adjust = binary(b, "and", adjust, binary(b, "cmp.gte.s" if up else "cmp.lt.s", binary(b, "xor", lhs, rhs), zero))
+        adjust = binary(
+            b, "and", adjust, binary(b, "cmp.gte.s" if up else "cmp.lt.s", binary(b, "xor", lhs, rhs), zero)
+        )
     return b.emit(vm.Select, adjust, binary(b, "add" if up else "sub", quotient, one), quotient, type=quotient.type)
 
 

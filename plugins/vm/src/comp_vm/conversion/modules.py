@@ -49,7 +49,9 @@ def _convert_function(function: func.Func, table: dict[str, Op], b: Builder) -> 
     inputs, results = ([held_as(type, function.loc) for type in side] for side in (original.inputs, original.results))
     body = BodyConverter(table).convert(function)
     converted = b.create(vm.Func, regions=[body], sym_name=name, function_type=FunctionType(inputs, results))
-    converted.attrs.update({key: function.attrs[key] for key in (REFLECTION, "sym_visibility") if key in function.attrs})
+    converted.attrs.update(
+        {key: function.attrs[key] for key in (REFLECTION, "sym_visibility") if key in function.attrs}
+    )
     if (exported := function.attrs.get(EXPORT)) is not None:
         is_typed = "signature" in function.attrs.get(REFLECTION, ()) or original is converted.function_type
         public_name = exported if isinstance(exported, str) else name

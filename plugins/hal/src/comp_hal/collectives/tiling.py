@@ -1,0 +1,58 @@
+"""How a global array is cut into the shards of devices."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from comp.errors import Error
+from comp_vm.memory import empty
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Dimension d has `counts[d]` equal tiles, of which the device of rank r holds number `tiles[d][r]`."""
+
+    counts: Sequence[int]
+    tiles: Sequence[Sequence[int]]
+
+    @property
+    def is_replicated(self) -> bool:
+        return all(count == 1 for count in self.counts)
+
+    def tile(self, rank: int) -> tuple[int, ...]:
+        return tuple([tiles[rank] for tiles in self.tiles])
+
+    def shard(self, array: np.ndarray, rank: int) -> np.ndarray:
+        """A view: of a memory-mapped array, no other part is read."""
+        slices = []
+        for extent, count, tile in zip(array.shape, self.counts, self.tile(rank), strict=True):
+            if extent % count:
+                raise Error(f"cannot split an extent of {extent} into {count} equal shards")
+            slices.append(slice(tile * (extent // count), (tile + 1) * (extent // count)))
+        return array[(*slices, ...)]  # type: ignore[no-any-return]
+
+    def assemble(self, shards: Iterable[tuple[int, np.ndarray]]) -> np.ndarray:
+        """The global array, from (rank, shard) pairs. Of the devices that hold one tile, the first is believed."""
+        holders = {self.tile(rank): (rank, shard) for rank, shard in reversed(list(shards))}
+        _, first = next(iter(holders.values()))
+        if self.is_replicated:
+            return first
+        whole = empty([extent * count for extent, count in zip(first.shape, self.counts, strict=True)], first.dtype)
+        for rank, shard in holders.values():
+            if shard.shape != first.shape:
+                raise Error(f"devices give shards of different shapes: {list(first.shape)} and {list(shard.shape)}")
+            self.shard(whole, rank)[...] = shard
+        return whole
+
+
+def tilings(function: Any) -> tuple[list[Tiling], list[Tiling]]:
+    """The tiling of each argument, and of each result, of a function such as `program["main.local"]`."""
+    if "tilings" not in function.reflection:
+        raise Error(f"@{function.name} does not work on shards", hint=f"`{function.name}.local` would, if there is one")
+    described = json.loads(function.reflection["tilings"])
+    return [Tiling(**item) for item in described["inputs"]], [Tiling(**item) for item in described["outputs"]]

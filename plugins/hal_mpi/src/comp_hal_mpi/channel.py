@@ -1,0 +1,109 @@
+"""Collectives as MPI's own. Data that is only moved travels as bytes, so any element type will do."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from comp_hal.collectives.channel import Group, Reduction
+from comp_vm.memory import empty
+
+# By the kind of reduction: MPI's name for it, and the kinds of NumPy type for which it means what StableHLO's does.
+_OPERATIONS = {
+    "sum": ("SUM", "iufc"),
+    "product": ("PROD", "iufc"),
+    "max": ("MAX", "iu"),
+    "min": ("MIN", "iu"),
+    "and": ("BAND", "iub"),
+    "or": ("BOR", "iub"),
+    "xor": ("BXOR", "iub"),
+}
+
+
+class MpiChannel:
+    def __init__(self, mpi: Any, comm: Any) -> None:
+        self._mpi, self._comm = mpi, comm
+        self._groups = {tuple(range(comm.size)): comm}
+        self.rank: int = comm.rank
+
+    def _within(self, group: Group) -> Any:
+        if group not in self._groups:
+            self._groups[group] = self._comm.Create_group(self._comm.group.Incl(group))
+        return self._groups[group]
+
+    def all_gather(self, group: Group, array: np.ndarray) -> np.ndarray:
+        rows = empty((len(group), *array.shape), array.dtype)
+        self._within(group).Allgather(_bytes(array), _bytes(rows))
+        return rows
+
+    def all_to_all(self, group: Group, parts: np.ndarray) -> np.ndarray:
+        rows = empty(parts.shape, parts.dtype)
+        self._within(group).Alltoall(_bytes(parts), _bytes(rows))
+        return rows
+
+    def broadcast(self, group: Group, array: np.ndarray, root: int) -> np.ndarray:
+        shared = array if group[root] == self.rank else empty(array.shape, array.dtype)
+        self._within(group).Bcast(_bytes(shared), root)
+        return shared
+
+    def permute(self, pairs: Sequence[Group], array: np.ndarray) -> np.ndarray | None:
+        nobody = self._mpi.PROC_NULL
+        target = next((target for source, target in pairs if source == self.rank), nobody)
+        source = next((source for source, target in pairs if target == self.rank), nobody)
+        received = empty(array.shape, array.dtype)
+        self._comm.Sendrecv(_bytes(array), target, 0, _bytes(received), source, 0)
+        return None if source == nobody else received
+
+    def all_reduce(self, group: Group, array: np.ndarray, reduction: Reduction) -> np.ndarray:
+        result = self._reduce_natively(self._within(group).Allreduce, array, array.shape, reduction)
+        return _combine(self.all_gather(group, array), reduction) if result is None else result
+
+    def reduce_scatter(self, group: Group, parts: np.ndarray, reduction: Reduction) -> np.ndarray:
+        result = self._reduce_natively(self._within(group).Reduce_scatter_block, parts, parts.shape[1:], reduction)
+        return _combine(self.all_to_all(group, parts), reduction) if result is None else result
+
+    def reduce(self, group: Group, array: np.ndarray, reduction: Reduction, root: int) -> np.ndarray | None:
+        comm, is_root = self._within(group), group[root] == self.rank
+        result = self._reduce_natively(functools.partial(comm.Reduce, root=root), array, array.shape, reduction)
+        if result is not None:
+            return result if is_root else None
+        rows = empty((len(group) * is_root, *array.shape), array.dtype)
+        comm.Gather(_bytes(array), _bytes(rows), root)
+        return _combine(rows, reduction) if is_root else None
+
+    def _reduce_natively(
+        self, collective: Callable[..., None], array: np.ndarray, shape: tuple[int, ...], reduction: Reduction
+    ) -> np.ndarray | None:
+        """None if MPI lacks the reduction for this type."""
+        dtype, kind = array.dtype, reduction.kind
+        name, type_kinds = _OPERATIONS.get(kind or "", ("", ""))
+        is_ordered_float = kind in ("max", "min") and dtype in (np.float16, np.float32, np.float64)
+        if is_ordered_float:
+            array = _ordered_keys(array, nan_is_highest=kind == "max")
+        elif dtype.kind not in type_kinds or dtype.type.__module__ != "numpy" or dtype == np.float16:
+            return None
+        sent = array.view(np.uint8) if dtype.kind == "b" else array
+        result = empty(shape, sent.dtype)
+        collective(sent, result, getattr(self._mpi, name))
+        return (_flip_negatives(result) if is_ordered_float else result).view(dtype)
+
+
+def _bytes(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8)
+
+
+def _combine(rows: np.ndarray, reduction: Reduction) -> np.ndarray:
+    return functools.reduce(reduction.combine, [rows[i, ...] for i in range(len(rows))])
+
+
+def _ordered_keys(array: np.ndarray, nan_is_highest: bool) -> np.ndarray:
+    """Floats as integers of the same order. MPI's maximum of floats may drop a NaN, or prefer -0 to +0."""
+    nan = np.copysign(np.array(np.nan, array.dtype), 1 if nan_is_highest else -1)
+    return _flip_negatives(np.where(np.isnan(array), nan, array).view(f"i{array.itemsize}"))
+
+
+def _flip_negatives(bits: np.ndarray) -> np.ndarray:
+    return np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)

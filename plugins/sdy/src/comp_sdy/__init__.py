@@ -1,0 +1,1 @@
+"""Shardy, the dialect in which JAX says how arrays lie on a mesh of devices."""
