@@ -50,7 +50,9 @@ def comp_pipelines() -> list[Path]:
 @hookimpl
 def comp_targets() -> list[TargetSpec]:
     summary = "The reference: whole-array NumPy kernels, called by the VM."
-    return [TargetSpec("vmla", summary, pipeline="vmla", build="comp_vm.build:build_program")]
+    build = "comp_vm.build:build_program"
+    # The program is the same on every machine, so the cache needs to know nothing more.
+    return [TargetSpec("vmla", summary, pipeline="vmla", build=build, fingerprint=lambda settings: "")]
 
 
 @hookimpl

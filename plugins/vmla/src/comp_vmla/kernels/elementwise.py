@@ -147,7 +147,7 @@ def real(x: Array) -> Array:
 
 @kernel
 def imag(x: Array) -> Array:
-    return x.imag if x.dtype.kind == "c" else np.zeros_like(x)
+    return x.imag if x.dtype.kind == "c" else cast(np.zeros(x.shape, np.float32), x.dtype)
 
 
 @kernel

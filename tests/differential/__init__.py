@@ -1,0 +1,1 @@
+"""A seeded differential tester: `python -m tests.differential --help`, from the root."""
