@@ -158,7 +158,8 @@ def bessel_i1e(x: Term) -> Term:
 
 def next_after(x: Term, toward: Term) -> Term:
     bits = x.bits()
-    stepped = where((x < toward).equals(x > 0), bits + 1, bits - 1).bitcast(x.element)
+    inward = (bits - 1).bitcast(x.element)  # A NaN in types that use the bits of -0 for that.
+    stepped = where((x < toward).equals(x > 0), (bits + 1).bitcast(x.element), where(is_nan(inward), 0, inward))
     smallest = bits.like(1).bitcast(x.element)
     result = where(x.equals(toward), toward, where(x.equals(0), where(toward < 0, -smallest, smallest), stepped))
     return where(is_nan(x), x, where(is_nan(toward), toward, result))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from comp.errors import Error
 from comp.ir import Builder, IntegerType, TensorType, Value, i1
 from comp_shape.extents import Extent, as_value, extents, static_shape, tie
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -56,6 +57,8 @@ class Term:
         return self if element is self.element else self.apply(hlo.Convert, element=element)
 
     def bitcast(self, element: Any) -> Term:
+        if element.width == 6:
+            raise Error("this op works on the bits of a 6-bit float, which no integer type holds", self.b.loc)
         return self.apply(hlo.BitcastConvert, element=element)
 
     def bits(self) -> Term:

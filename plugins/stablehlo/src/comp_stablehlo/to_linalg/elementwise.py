@@ -179,7 +179,8 @@ def _reduce_precision(op: hlo.ReducePrecision, e: Lanes, x: Value) -> Value:
         size, bias = e(math.AbsF, rounded), (1 << op.exponent_bits - 1) - 1
         size = e.select(e.compare("oge", size, 2.0 ** (bias + 1)), float("inf"), size)
         rounded = e(math.CopySign, e.select(e.compare("olt", size, 2.0 ** (1 - bias)), 0, size), wide)
-    return e.cast(arith.TruncF, e.select(e.compare("uno", wide, wide), wide, rounded), element_type(x.type))
+    for_nan = wide if op.mantissa_bits else float("inf")  # Without a mantissa there are no NaNs.
+    return e.cast(arith.TruncF, e.select(e.compare("uno", wide, wide), for_nan, rounded), element_type(x.type))
 
 
 def lower_elementwise(op: Any, e: Lanes, operands: Sequence[Sequence[Value]]) -> list[Value] | None:

@@ -120,7 +120,7 @@ def _windows(
 
 
 def cumulative(op: hlo.ReduceWindow) -> tuple[int, bool] | None:
-    """If each window reaches from one end of a dimension to its own element: the dimension, and whether from the far end."""
+    """If each window reaches from one end of a dimension to its own element: the dimension, and which end."""
     long = [dim for dim, size in enumerate(op.window_dimensions) if size != 1 or op.padding[dim] != (0, 0)]
     if len(long) != 1 or {*op.window_strides, *op.base_dilations, *op.window_dilations} != {1}:
         return None

@@ -16,6 +16,7 @@ from comp_linalg import build
 from comp_linalg.ops import Yield
 from comp_shape.extents import Extent, elements, extents
 from comp_shape.shapex import TieShape
+from comp_stablehlo.dialects.base import HloOp
 from comp_stablehlo.to_linalg.lanes import Lanes, stored
 
 rules = PatternSet()
@@ -27,6 +28,14 @@ def part_types(type: Any, scalar: bool = False) -> tuple[Any, ...]:
     element = element_type(type)
     part = stored(element) if scalar else with_element(type, stored(element))
     return (part, part) if isinstance(element, ComplexType) else (part,)
+
+
+def _gives_nothing(op: Op) -> bool:
+    return len(op.results) == 1 and isinstance(op, HloOp) and 0 in getattr(op.results[0].type, "shape", ()) and op.pure
+
+
+def _without_elements(op: Op, t: Translation) -> list[Value]:
+    return [build.splat(t.b, 0, t.shape(op.results[0]), type.element) for type in t.types(op.results)]
 
 
 class Translation:
@@ -98,7 +107,7 @@ class Translation:
 
     def op(self, op: Op) -> None:
         outer, self.b.loc = self.b.loc, op.loc
-        for rule in rules.for_class(type(op)):
+        for rule in (_without_elements,) if _gives_nothing(op) else rules.for_class(type(op)):
             lowered = rule(op, self)
             if lowered is not None:
                 break
