@@ -86,7 +86,7 @@ def test_a_dynamic_extent_of_one_broadcasts(target):
       return %0 : tensor<?xf32>
     }"""
     check_sizes(source, target, np.subtract, [(ramp(m), 2 * ramp(n)) for m, n in ((1, 9), (9, 1), (4, 4), (1, 0))])
-    with pytest.raises(comp.Error, match="cannot broadcast an extent of 3 to 2"):
+    with pytest.raises(comp.Error, match="the extents 2 and 3 do not broadcast together"):
         comp.compile(source, target)["main"](ramp(2), ramp(3))
 
 

@@ -11,7 +11,7 @@ func.func @broadcast(%x: tensor<?x?xf32>) -> tensor<2xindex> {
 }
 // -----
 // CHECK: cf.assert %{{.*}}, "the extents {0} and {1} do not broadcast together"
-// CHECK-NOT: shape.
+// CHECK-NOT: shape.assuming
 // CHECK: return %y
 func.func @constraint(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   %0 = shape.shape_of %x : tensor<?xf32> -> tensor<1xindex>

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from comp.ir import DYNAMIC, Builder, DenseAttr, Value, constant_of
+from comp.ir import DYNAMIC, UNIT, Builder, DenseAttr, Value, constant_of
 from comp_shape.shapex import MakeRankedShape, RankedDim, RankedShapeType, TieShape
 from comp_std import arith, tensor
 
 Extent: TypeAlias = "int | Value"
+
+BROADCAST = "shape.broadcast"
+"""Marks the select that broadcasts its last two operands, and the assertion that its two values can be."""
 
 
 def extents(value: Value, b: Builder | None = None) -> list[Extent]:
@@ -41,6 +44,20 @@ def elements(value: Value) -> list[Extent]:
         return [int(element) for element in known.array.flat]
     assert isinstance(value.owner, tensor.FromElements), f"{value} is not made of scalars"
     return [scalar if (n := arith.integer_of(scalar)) is None else n for scalar in value.owner.operands]
+
+
+def broadcast_extents(b: Builder, given: Sequence[Extent]) -> Extent:
+    """The extent that these broadcast to: the first that is not 1."""
+    known = [extent for extent in given if isinstance(extent, int) and extent != 1]
+    unknown = list(dict.fromkeys(extent for extent in given if not isinstance(extent, int)))
+    if known or not unknown:
+        return known[0] if known else 1
+    joined = unknown[0]
+    marked: dict[str, Any] = {BROADCAST: UNIT}
+    for extent in unknown[1:]:
+        is_one = b.emit(arith.CmpI, joined, arith.constant(b, 1), predicate="eq")
+        joined = b.emit(arith.Select, is_one, extent, joined, **marked)
+    return joined
 
 
 def static_shape(given: Sequence[Extent]) -> tuple[int, ...]:

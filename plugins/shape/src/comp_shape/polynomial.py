@@ -17,19 +17,16 @@ Size: TypeAlias = "int | Polynomial"
 class Polynomial:
     """A sum of monomials with nonzero coefficients that is not a constant. Immutable."""
 
-    __slots__ = ("_hash", "terms")
+    __slots__ = ("_hash", "terms", "unknowns")
 
     def __init__(self, terms: Mapping[Monomial, int]) -> None:
         self.terms = terms
+        self.unknowns = {number for monomial in terms for number in monomial}
         self._hash = hash(frozenset(terms.items()))
 
     @staticmethod
     def unknown(number: int) -> Polynomial:
         return Polynomial({(number,): 1})
-
-    @property
-    def unknowns(self) -> set[int]:
-        return {number for monomial in self.terms for number in monomial}
 
     @property
     def sole_unknown(self) -> int | None:
@@ -67,7 +64,10 @@ class Polynomial:
         return self * -1
 
     def __sub__(self, other: Size) -> Size:
-        return self + -other
+        total = dict(self.terms)
+        for monomial, coefficient in terms_of(other).items():
+            total[monomial] = total.get(monomial, 0) - coefficient
+        return from_terms(total)
 
     def __rsub__(self, other: Size) -> Size:
         return -self + other
@@ -92,7 +92,11 @@ def from_terms(terms: Mapping[Monomial, int]) -> Size:
 
 
 def product(factors: list[Size]) -> Size:
-    return math.prod(factors)  # type: ignore[type-var, no-any-return, arg-type]
+    total: Size = math.prod([factor for factor in factors if isinstance(factor, int)])
+    for factor in factors:
+        if not isinstance(factor, int):
+            total = factor if total == 1 else factor * total
+    return total
 
 
 def exact_quotient(size: Size, divisor: Size) -> Size | None:

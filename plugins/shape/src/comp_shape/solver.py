@@ -9,7 +9,7 @@ shape is like a type: it is checked before any kernel uses it, whichever branch 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -48,8 +48,10 @@ class Solver:
         self._unknowns: list[Unknown] = []
         self._solved: dict[int, Size] = {}
         self._aliases: dict[Size, Size] = {}
+        self._resolved: dict[Size, Size] = {}  # holds until the next equation
+        self._stretched: dict[Size, set[Size]] = {}  # for a size, others that are known to be 1 or equal to it
         self._derived: dict[tuple[Any, ...], Size] = {}
-        self._values: dict[Size, Value] = {}
+        self._values: dict[Hashable, Value] = {}
         self._checked: set[Size] = set()
         self._sites: dict[Op | Block, Site] = {}
         self._order: dict[Op | Block, int] = {}
@@ -90,6 +92,13 @@ class Solver:
 
     def resolve(self, size: Size) -> Size:
         """The simplest spelling of a size, given all that has been required so far."""
+        if isinstance(size, int):
+            return size
+        if (found := self._resolved.get(size)) is None:
+            found = self._resolved[size] = self._simplify(size)
+        return found
+
+    def _simplify(self, size: Size) -> Size:
         while isinstance(size, Polynomial):
             if not self._solved.keys().isdisjoint(size.unknowns):
                 size = size.substitute(lambda n: self._solved[n] if n in self._solved else Polynomial.unknown(n))
@@ -125,6 +134,13 @@ class Solver:
         return None if number is None else self._unknowns[number]
 
     # Host code
+
+    def shared(self, key: Hashable, sizes: Sequence[Size], emit: Callable[[Builder], Value]) -> Value:
+        """A value that depends on nothing but `key` and `sizes`, which `emit` builds once."""
+        key = (key, *sizes)
+        if key not in self._values:
+            self._values[key] = emit(self.builder(self.site_of(*sizes)))
+        return self._values[key]
 
     def value(self, size: Size) -> Value:
         """An index that holds the size. Equal sizes give the same value."""
@@ -211,7 +227,28 @@ class Solver:
         lows: list[Any] = [self.lower_bound(size) for size in sizes]
         return None if None in lows else min(lows)
 
+    def broadcast(self, x: Size, y: Size) -> Size:
+        """The extent that two broadcast to; it is required that they do."""
+        x, y = self.resolve(x), self.resolve(y)
+        if self.stretches(x, y) == 1 or self.stretches(y, x) == 1:
+            return y if self.stretches(x, y) == 1 else x
+        x, y = (y, x) if isinstance(y, int) else (x, y)
+        joined = self.select(self.equal(x, 1), y, x)
+        self.require(self.stretches(y, joined), "the extents {0} and {1} do not broadcast together", (x, y))
+        self._stretched.setdefault(self.resolve(joined), set()).update({x, y}, self._members(x), self._members(y))
+        return self.resolve(joined)
+
+    def _members(self, size: Size) -> set[Size]:
+        return {self.resolve(member) for member in self._stretched.get(size, ())}
+
     # Truths
+
+    def stretches(self, x: Size, y: Size) -> Size:
+        """Whether x is 1 or y."""
+        x, y = self.resolve(x), self.resolve(y)
+        if x in (1, y) or x in self._members(y):
+            return 1
+        return self.either(self.equal(x, 1), self.equal(x, y))
 
     def equal(self, x: Size, y: Size) -> Size:
         x, y = self.resolve(x), self.resolve(y)
@@ -221,8 +258,10 @@ class Solver:
 
     def at_least(self, x: Size, y: Size) -> Size:
         x, y = self.resolve(x), self.resolve(y)
-        if self._at_least(x - y, 0) or self._at_least(y - x, 1):
-            return int(self._at_least(x - y, 0))
+        if x == y or self._at_least(x - y, 0):
+            return 1
+        if self._at_least(y - x, 1):
+            return 0
         return self._compare("sge", x, y)
 
     def _compare(self, predicate: str, x: Size, y: Size) -> Size:
@@ -264,9 +303,32 @@ class Solver:
 
     def require_equal(self, x: Size, y: Size, message: str) -> Size:
         """`{0}` and `{1}` stand for the two. Gives the size that both are."""
+        x, y = self.resolve(x), self.resolve(y)
         if x != y:
             self.require(self.equal(x, y), message, (x, y))
+            self._cancel_broadcasts(x, y)
+            self._cancel_broadcasts(y, x)
         return y if isinstance(y, int) else self.resolve(x)
+
+    def _cancel_broadcasts(self, x: Size, y: Size) -> None:
+        """Two equal products differ only in that factors of x are broadcast in y: then none of them really grew.
+
+        PyTorch's exports give this at each reshape. It need not hold for empty tensors, so it is checked too.
+        """
+        (left, scale), *more = terms_of(x).items()
+        (right, other_scale), *others = terms_of(y).items()
+        if more or others or scale != other_scale or len(left) != len(right):
+            return
+        unmatched, pairs = [Polynomial.unknown(number) for number in left], []
+        for grown in map(Polynomial.unknown, right):
+            members = self._members(grown)
+            factor = grown if grown in unmatched else next((f for f in unmatched if f in members), None)
+            if factor is None:
+                return
+            unmatched.remove(factor)
+            pairs.append((factor, grown))
+        for factor, grown in pairs:
+            self.require(self.equal(factor, grown), "the extents {0} and {1} must be equal", (factor, grown))
 
     def _learn(self, truth: Size) -> None:
         work = [truth]
@@ -278,8 +340,15 @@ class Solver:
                     work += [x, y]
                 case ("eq", x, y):
                     self.assume_equal(x, y)
+                case (arith.OrI, x, y):
+                    self._learn_stretch(x, y)
                 case ("sge", x, y):
                     self._assume_not_negative(self.resolve(x - y))
+
+    def _learn_stretch(self, *choices: Size) -> None:
+        match [sole.recipe if (sole := self._sole(choice)) else () for choice in choices]:
+            case [("eq", x, 1), ("eq", same, y)] if x == same:
+                self._stretched.setdefault(y, set()).update({x}, self._members(x))
 
     def _assume_not_negative(self, size: Size) -> None:
         offset = terms_of(size).get((), 0)
@@ -289,9 +358,22 @@ class Solver:
     def assume_equal(self, x: Size, y: Size) -> None:
         """From now on, spell the two alike."""
         x, y = self.resolve(x), self.resolve(y)
-        difference = x - y
-        if isinstance(difference, int):
-            return
+        if not isinstance(x - y, int):
+            self._eliminate(x, y)
+            self._forget_spellings()
+
+    def _forget_spellings(self) -> None:
+        aliases, self._aliases = self._aliases, {}
+        for pair in aliases.items():  # Stale ones could lead in a circle.
+            self._resolved.clear()
+            self._alias(*map(self.resolve, pair))
+        self._resolved.clear()
+        stretched, self._stretched = self._stretched, {}
+        for size, members in stretched.items():
+            self._stretched.setdefault(self.resolve(size), set()).update(members)
+
+    def _eliminate(self, x: Size, y: Size) -> None:
+        difference: Any = x - y
         latest = self.site_of(difference)
         for number in sorted(difference.unknowns, reverse=True):
             unknown = self._unknowns[number]
@@ -300,8 +382,11 @@ class Solver:
                 if unknown.low is not None:
                     self._assume_not_negative(solution - unknown.low)
                 return
+        self._alias(x, y)
+
+    def _alias(self, x: Size, y: Size) -> None:
         simple, other = sorted((x, y), key=lambda size: (self.site_of(size).order, sum(map(len, terms_of(size)))))
-        if self._sole(other) is None:
+        if other != simple and isinstance(other, Polynomial) and self._sole(other) is None:
             self._aliases[other] = simple
 
     def settle(self, unknown: Polynomial, size: Size, message: str) -> Value:
@@ -311,5 +396,6 @@ class Solver:
         if number in self._solved:
             self.require_equal(size, unknown, message)
         self._solved[number] = size
+        self._forget_spellings()
         own.replace_uses(self.value(size))
         return own

@@ -8,10 +8,10 @@ from itertools import combinations, zip_longest
 from typing import Any
 
 from comp.context import Context
-from comp.ir import Builder, Op, TensorType, Value, i1, index
+from comp.ir import UNIT, Builder, Op, TensorType, Value, i1, index
 from comp.rewrite import PatternSet, apply_patterns, fold_op
 from comp_shape import shape
-from comp_shape.extents import as_value, extents
+from comp_shape.extents import BROADCAST, as_value, broadcast_extents, extents
 from comp_std import arith, cf, tensor
 from comp_std.regions import splice
 
@@ -35,6 +35,8 @@ def _scalars(b: Builder, op: Op, value: Value) -> list[Value]:
         value = value.owner.source
     if not isinstance(value.type, TensorType) or value.type.rank != 1 or not value.type.is_static:
         raise op.error(f"needs a shape of known rank, got {value.type}")
+    if isinstance(value.owner, tensor.FromElements) and value.type.element is index:
+        return list(value.owner.operands)
     found = [_emit(b, tensor.Extract, value, [arith.constant(b, d)]) for d in range(value.type.size)]
     return [_emit(b, arith.IndexCast, scalar, types=[index]) for scalar in found]
 
@@ -56,7 +58,7 @@ def _aligned(b: Builder, op: Op) -> list[list[Value]]:
 
 
 def _equal(b: Builder, x: Value, y: Value) -> Value:
-    return _emit(b, arith.CmpI, x, y, predicate="eq")
+    return b.emit(arith.CmpI, x, y, predicate="eq")
 
 
 def _all(b: Builder, conditions: Sequence[Value]) -> Value:
@@ -107,14 +109,8 @@ def extent_of_tensor(op: shape.Lookup, b: Builder) -> Value:
 
 @patterns.on(shape.Broadcast)
 def broadcast(op: Op, b: Builder) -> Value:
-    """Each extent is the first that is not 1. A constant goes first, since it decides."""
-    one = arith.constant(b, 1)
-
-    def stretch(x: Value, y: Value) -> Value:
-        return _emit(b, arith.Select, _equal(b, x, one), y, x)
-
-    columns = [sorted(column, key=lambda n: arith.integer_of(n) is None) for column in _aligned(b, op)]
-    return _pack(b, op, [reduce(stretch, column or [one]) for column in columns])
+    columns = [[n if (known := arith.integer_of(n)) is None else known for n in column] for column in _aligned(b, op)]
+    return _pack(b, op, [as_value(b, broadcast_extents(b, column)) for column in columns])
 
 
 @patterns.on(shape.IsBroadcastable, shape.CstrBroadcastable)
@@ -122,10 +118,13 @@ def broadcastable(op: Op, b: Builder) -> Value:
     one = arith.constant(b, 1)
     conditions = []
     for x, y in (pair for column in _aligned(b, op) for pair in combinations(column, 2)):
-        stretches = _emit(b, arith.OrI, _equal(b, x, one), _equal(b, y, one))
-        conditions.append(_emit(b, arith.OrI, _equal(b, x, y), stretches))
+        if x is y or (arith.integer_of(x) or -1) == arith.integer_of(y):
+            continue
+        stretches = b.emit(arith.OrI, _equal(b, x, one), _equal(b, y, one))
+        conditions.append(b.emit(arith.OrI, _equal(b, x, y), stretches))
         if not op.pure:
-            b.create(cf.Assert, conditions[-1], [x, y], message="the extents {0} and {1} do not broadcast together")
+            message = "the extents {0} and {1} do not broadcast together"
+            b.create(cf.Assert, conditions[-1], [x, y], message=message).attrs[BROADCAST] = UNIT
     return _all(b, conditions) if op.pure else _witness(b)
 
 

@@ -6,6 +6,7 @@ pipelines:
     steps:
       - refuse-mixed-vhlo
       - vhlo-to-stablehlo
+      - stablehlo-lower-collectives
       - stablehlo-export-functions
       - canonicalize
       - cse

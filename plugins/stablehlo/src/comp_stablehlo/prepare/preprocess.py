@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 from comp.context import Context
 from comp.ir import Builder, DenseAttr, NumberAttr, Op, Value, constant_of, i64
 from comp.rewrite import PatternSet
-from comp_shape.extents import Extent, extents
+from comp_shape.extents import Extent, broadcast_extents, extents
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare import batch_norm, einsum, maps
@@ -43,16 +41,6 @@ def constant_like(op: chlo.ConstantLike, b: Builder) -> Value:
     return cast(b, full(b, number, op.result.type.element, extents(op.operand, b)), op.result.type)
 
 
-def _stretched(b: Builder, sizes: Sequence[Extent]) -> Extent:
-    """The extent that these broadcast to: the first that is not 1."""
-    known = [size for size in sizes if isinstance(size, int) and size != 1]
-    unknown = [size for size in sizes if not isinstance(size, int)]
-    if known or not unknown:
-        return known[0] if known else 1
-    one = arith.constant(b, 1)
-    return reduce(lambda x, y: b.emit(arith.Select, b.emit(arith.CmpI, x, one, predicate="eq"), y, x), unknown)
-
-
 @patterns.pattern
 def explicit_broadcasts(op: chlo.Broadcasting, b: Builder) -> Value:
     """chlo.broadcast_add(x, y) -> add(broadcast(x), broadcast(y)), and so on."""
@@ -64,7 +52,7 @@ def explicit_broadcasts(op: chlo.Broadcasting, b: Builder) -> Value:
         placements.append(given if given is not None and own < rank else range(rank - own, rank))
         for dim, size in zip(placements[-1], extents(operand, b), strict=True):
             columns[dim].append(size)
-    sizes = [_stretched(b, column) for column in columns]
+    sizes = [broadcast_extents(b, column) for column in columns]
     operands = [broadcast(b, operand, sizes, dims) for operand, dims in zip(op.operands, placements, strict=True)]
     attrs = {key: value for key, value in op.attrs.items() if key in op.plain.schema.attrs}
     return b.emit(op.plain, *operands, type=op.result.type, **attrs)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import DYNAMIC, Block, Op, TensorType, Value, index
+from comp_shape.extents import BROADCAST
 from comp_shape.polynomial import Polynomial, Size, product
 from comp_shape.solver import Solver
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -47,6 +48,7 @@ class Analysis:
         self.sizes = Tracer(self.solver, self.shape).sizes
         self.shapes: dict[Value, Shape] = {}
         self.open: set[tuple[Value, int]] = set()
+        self._sound: set[tuple[Size, ...]] = set()
         self._countable: set[tuple[frozenset[Any], int]] = set()
         self._top = function.entry
         self._visit_regions(function)
@@ -82,6 +84,12 @@ class Analysis:
 
     def new_shape(self, shape: Shape) -> Shape:
         """A shape that no existing tensor vouches for: none of it is negative, and its size does not overflow."""
+        if tuple(shape) not in self._sound:
+            self._sound.add(tuple(shape))
+            self._check_shape(shape)
+        return [self.solver.resolve(size) for size in shape]
+
+    def _check_shape(self, shape: Shape) -> None:
         s = self.solver
         for size in shape:
             self.require(s.at_least(size, 0), "cannot have the negative extent {0}", size)
@@ -97,7 +105,6 @@ class Analysis:
             for position, size in enumerate(dynamic):
                 room = s.divide(room, s.maximum(dynamic[position - 1], 1)) if position else room
                 self.require(s.at_least(room, size), "has an extent of {0}, with which its size overflows", size)
-        return [s.resolve(size) for size in shape]
 
     # The walk
 
@@ -135,13 +142,17 @@ class Analysis:
                 self._visit_loop(op)
             elif isinstance(op, (scf.If, scf.IndexSwitch)):
                 self._visit_branches(op)
+            elif isinstance(op, cf.Assert) and BROADCAST in op.attrs:
+                self.solver.broadcast(*(self.sizes(value)[0] for value in op.values))
+                op.erase()
             elif isinstance(op, cf.Assert) and block is self._top:
                 (truth,), *shown = map(self.sizes, op.operands)
                 self.solver.require(truth, op.message, [size for (size,) in shown])
                 op.erase()
             else:
-                self._visit_regions(op)
-                self.solver.op = op
+                if op.regions:
+                    self._visit_regions(op)
+                    self.solver.op = op
                 reads_dynamic = not shapes.keys().isdisjoint(op.operands) or isinstance(op, SHAPE_TAKING)
                 if reads_dynamic or any(is_dynamic(result.type) for result in op.results):
                     self._apply_rule(op)

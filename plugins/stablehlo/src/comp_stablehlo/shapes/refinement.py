@@ -52,8 +52,11 @@ class Refiner:
         resolved = map(self.solver.resolve, sizes)
         return [size if isinstance(size, int) else self.solver.value(size) for size in resolved]
 
-    def _operands(self, b: Builder, *groups: Sequence[Size]) -> list[Value]:
-        return [building.shape_operand(b, self.extents(group)) for group in groups]
+    def _operands(self, *groups: Sequence[Size]) -> list[Value]:
+        return [self._operand(list(map(self.solver.resolve, group))) for group in groups]
+
+    def _operand(self, sizes: Sequence[Size]) -> Value:
+        return self.solver.shared("operand", sizes, lambda b: building.shape_operand(b, self.extents(sizes)))
 
     def _result(self, op: Any) -> list[Extent]:
         return self.extents(self.analysis.shape(op.result))
@@ -85,15 +88,19 @@ class Refiner:
     def reshape(self, op: hlo.Reshape | hlo.DynamicReshape, b: Builder) -> Value:
         if self.analysis.shape(op.operand) == self.analysis.shape(op.result):
             return op.operand
-        return building.reshape(b, op.operand, self._result(op))
+        if op.result.type.is_static:
+            return b.emit(hlo.Reshape, op.operand, type=op.result.type)
+        return b.emit(
+            hlo.DynamicReshape, op.operand, self._operand(self.analysis.shape(op.result)), type=op.result.type
+        )
 
     def broadcast(self, op: hlo.BroadcastInDim | hlo.DynamicBroadcastInDim, b: Builder) -> Value:
         operand, dims, shape = op.operand, op.dims, self.analysis.shape(op.result)
         if self.analysis.shape(operand) == shape and dims == tuple(range(len(shape))):
             return operand
-        if operand.type.is_static:
-            return building.broadcast(b, operand, self.extents(shape), dims)
-        return b.emit(hlo.DynamicBroadcastInDim, operand, *self._operands(b, shape), dims=dims, type=op.result.type)
+        if operand.type.is_static and op.result.type.is_static:
+            return b.emit(hlo.BroadcastInDim, operand, dims=dims, type=op.result.type)
+        return b.emit(hlo.DynamicBroadcastInDim, operand, *self._operands(shape), dims=dims, type=op.result.type)
 
     def random(self, op: hlo.Rng, b: Builder) -> None:
         op.set_operand(2, building.shape_operand(b, self._result(op)))
@@ -102,13 +109,13 @@ class Refiner:
         low, high, interior = amounts = [tuple(self.analysis.sizes(operand)) for operand in op.operands[2:]]
         if _are_static(*amounts):
             return b.emit(hlo.Pad, *op.operands[:2], low=low, high=high, interior=interior, type=op.result.type)
-        return b.emit(hlo.DynamicPad, *op.operands[:2], *self._operands(b, *amounts), type=op.result.type)
+        return b.emit(hlo.DynamicPad, *op.operands[:2], *self._operands(*amounts), type=op.result.type)
 
     def gather(self, op: hlo.DynamicGather, b: Builder) -> Value:
         sizes, type = tuple(self.analysis.sizes(op.slice_sizes)), op.result.type
         if _are_static(sizes):
             return b.emit(hlo.Gather, *op.operands[:2], slice_sizes=sizes, type=type, **op.attrs)
-        return b.emit(hlo.DynamicGather, *op.operands[:2], *self._operands(b, sizes), type=type, **op.attrs)
+        return b.emit(hlo.DynamicGather, *op.operands[:2], *self._operands(sizes), type=type, **op.attrs)
 
     def slice(self, op: hlo.RealDynamicSlice, b: Builder) -> Value:
         s, type = self.solver, op.result.type
@@ -125,7 +132,7 @@ class Refiner:
         if set(strides) == {1} and type.is_static:
             positions = [building.scalar_tensor(b, start) for start in self.extents(starts)]
             return b.emit(hlo.DynamicSlice, op.operand, positions, sizes=type.shape, type=type)
-        return b.emit(hlo.RealDynamicSlice, op.operand, *self._operands(b, starts, limits, strides), type=type)
+        return b.emit(hlo.RealDynamicSlice, op.operand, *self._operands(starts, limits, strides), type=type)
 
     def reduce_window(self, op: DynamicReduceWindow, b: Builder) -> Sequence[Value]:
         window, strides, bases, spreads, padding = window_geometry(op, self.analysis)
@@ -156,7 +163,7 @@ class Refiner:
         indices, dims = b.emit(hlo.Concatenate, places, dim=2 * rank), tuple(range(rank))
         # One more element at each end keeps the gather valid where there is no window at all.
         lows, highs = [low for low, _ in padding], [self.solver.maximum(high, 0) + 1 for _, high in padding]
-        amounts = self._operands(b, lows, highs, [base - 1 for base in bases])
+        amounts = self._operands(lows, highs, [base - 1 for base in bases])
         numbers = hlo.GatherNumbers(collapsed_slice_dims=dims, start_index_map=dims, index_vector_dim=2 * rank)
         padded = [b.emit(hlo.DynamicPad, *pair, *amounts) for pair in zip(op.inputs, op.init_values, strict=True)]
         gathered = [b.emit(hlo.Gather, value, indices, numbers=numbers, slice_sizes=(1,) * rank) for value in padded]

@@ -97,9 +97,8 @@ def _broadcast(op: Any, a: Analysis) -> list[Shape]:
         largest = _largest(op.result.type)
         shape = [placed.get(d, largest[d]) if n == DYNAMIC else n for d, n in enumerate(op.result.type.shape)]
     for position, (size, dim) in enumerate(zip(source, op.dims, strict=True)):
-        stretches = 0 if position in op.attrs.get("known_nonexpanding_dimensions", ()) else s.equal(size, 1)
-        fits = s.either(stretches, s.equal(size, shape[dim]))
-        a.require(fits, "cannot broadcast an extent of {0} to {1}", size, shape[dim])
+        fits = s.equal if position in op.attrs.get("known_nonexpanding_dimensions", ()) else s.stretches
+        a.require(fits(size, shape[dim]), "cannot broadcast an extent of {0} to {1}", size, shape[dim])
     return [shape]
 
 

@@ -12,8 +12,8 @@ from typing import Any
 from comp.context import Context
 from comp.ir import DYNAMIC, Block, Builder, DictAttr, FunctionType, Op, TensorType, Value, references
 from comp.passes import cse
-from comp.rewrite import apply_patterns
-from comp_shape.extents import tie
+from comp.rewrite import apply_patterns, erase_dead
+from comp_shape.extents import make_shape
 from comp_shape.shapex import TieShape
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare.scan import defined_values
@@ -32,6 +32,7 @@ def run(root: Op, context: Context) -> None:
             called = any(function.sym_name in references(op) for op in root.walk() if "call" in op.traits)
             while _Rewrite(function, results_may_change=function.is_public and not called).run():
                 pass
+            erase_dead(function)
             cse.run(function)
             apply_patterns(function, context.registry.patterns("canonicalize"), fold=True)
 
@@ -86,7 +87,10 @@ class _Rewrite:
             value.replace_uses(self._seen_as(b, self._tied(b, value, shape), value.type.with_shape(known)), users)
 
     def _tied(self, b: Builder, value: Value, shape: list[Any]) -> Value:
-        tied = tie(b, value, self.refiner.extents(shape))
+        tied, static = value, value.type.shape
+        if DYNAMIC in static:
+            made = self.solver.shared(static, shape, lambda at: make_shape(at, static, self.refiner.extents(shape)))
+            tied = b.emit(TieShape, value, made)
         self.analysis.shapes[tied] = shape
         return tied
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from comp.ir import DenseAttr, Op, TensorType, Value, constant_of, element_type, i1, i32, i64, index
-from comp_shape.polynomial import Size
+from comp.ir import DenseAttr, Op, TensorType, Value, constant_of, element_type, f64, i1, i32, i64, index
+from comp_shape.extents import BROADCAST
+from comp_shape.polynomial import Size, exact_quotient
 from comp_shape.solver import Solver
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare.building import element_at
@@ -27,6 +28,12 @@ def _magnitude(s: Solver, x: Size) -> Size:
     return s.maximum(x, -x)
 
 
+def _missing_extent(s: Solver, count: Size, rest: Size) -> Size:
+    """PyTorch fills in a reshape's -1 by dividing one number of elements by another."""
+    exact = exact_quotient(s.resolve(count), s.resolve(rest))
+    return s.divide(count, rest) if exact is None else exact
+
+
 _OF_INTEGERS: dict[Any, Any] = {
     **dict.fromkeys((hlo.Add, arith.AddI), lambda s, x, y: s.bounded(x + y)),
     **dict.fromkeys((hlo.Subtract, arith.SubI), lambda s, x, y: s.bounded(x - y)),
@@ -37,6 +44,7 @@ _OF_INTEGERS: dict[Any, Any] = {
     **dict.fromkeys((hlo.Minimum, arith.MinSI), Solver.minimum),
     **dict.fromkeys((hlo.Select, arith.Select), Solver.select),
     **dict.fromkeys((hlo.Convert, arith.IndexCast, arith.ExtSI, arith.TruncI), lambda s, x: x),
+    arith.DivUI: _missing_extent,
     hlo.Negate: lambda s, x: -x,
     hlo.Abs: _magnitude,
     hlo.Sign: lambda s, x: s.maximum(s.minimum(x, 1), -1),
@@ -58,6 +66,8 @@ _COMPARISONS: dict[str, Formula] = {
 
 
 def _formula(op: Op) -> Formula | None:
+    if BROADCAST in op.attrs:
+        return lambda s, y, x: s.broadcast(x, y)
     if isinstance(op, hlo.Compare):
         return None if op.compare_type == "UNSIGNED" else _COMPARISONS[op.direction.lower()]
     if isinstance(op, arith.CmpI):
@@ -71,6 +81,15 @@ def _is_traceable(value: Value) -> bool:
     type = value.type
     small = not isinstance(type, TensorType) or (type.is_static and type.size <= MAX_FOLDED_ELEMENTS)
     return small and element_type(type) in (i1, i32, i64, index)
+
+
+def _integer_behind(value: Value) -> Value | None:
+    """PyTorch finds the length of a range as ceil(f64(n)), which is n for any extent."""
+    op = value.owner
+    while type(op) in (hlo.Ceil, hlo.Floor):
+        op = op.operands[0].owner  # type: ignore[union-attr]
+    exact = value.type.element is f64 and isinstance(op, hlo.Convert) and _is_traceable(op.operand)
+    return op.operands[0] if exact else None  # type: ignore[union-attr]
 
 
 class Tracer:
@@ -104,6 +123,10 @@ class Tracer:
             return None
         if op.constant or isinstance(op, hlo.GetDimensionSize):
             return ()
+        if BROADCAST in op.attrs:
+            return op.operands[1:]
+        if type(op) is hlo.Convert and _is_traceable(value) and (whole := _integer_behind(op.operands[0])):
+            return (whole,) if value.type.element is not i1 else None
         if isinstance(op, (tensor.Dim, tensor.Extract)):
             if None in map(arith.integer_of, op.operands[1:]):
                 return None
@@ -137,6 +160,8 @@ class Tracer:
         if type(op) in MOVEMENT:
             return MOVEMENT[type(op)](op, *inputs)
         formula: Any = _formula(op)
+        if not isinstance(value.type, TensorType) or not value.type.rank:
+            return formula(self.solver, *(item.item() for item in inputs))
         return np.frompyfunc(lambda *sizes: formula(self.solver, *sizes), len(inputs), 1)(*inputs)
 
     def _read(self, value: Value) -> Any:
