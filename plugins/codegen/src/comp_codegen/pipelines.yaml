@@ -4,7 +4,9 @@ pipelines:
     steps:
       - linalg-simplify
       - cse
+      - codegen-small-loops
       - linalg-shape-reductions
       - linalg-fuse
       - codegen-kernels
+      - codegen-ext
       - cse

@@ -12,6 +12,18 @@ REQUIRES = ("linalg", "hal")
 def comp_passes() -> list[PassSpec]:
     return [
         PassSpec(
+            "codegen-small-loops",
+            "Turn each loop over a few numbers into one kernel, with its state in registers.",
+            "comp_codegen.ext.small_loops:run",
+        ),
+        PassSpec(
+            "codegen-ext",
+            "Lower sorts, top-k and FFTs to launches of the device's own kernels, or of a generated merge sort.",
+            "comp_codegen.ext.lower:run",
+            after=("linalg-fuse",),
+            removes=("linalg_ext.sort", "linalg_ext.topk", "linalg_ext.fft"),
+        ),
+        PassSpec(
             "codegen-kernels",
             "Lower each dispatch to a tiled, vectorised kernel and its launch.",
             "comp_codegen.lower:run",

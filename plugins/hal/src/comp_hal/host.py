@@ -18,4 +18,4 @@ def executable_of(module: Op) -> Executable:
     for op in top.ops:
         if isinstance(op, Executable):
             return op
-    return Builder(top, top.first, module.loc).create(Executable, regions=[Region([Block()])], sym_name="hal.kernels")
+    return Builder(top, top.first, module.loc).create(Executable, regions=[Region([Block()])], sym_name="kernels")

@@ -1,6 +1,7 @@
 """What the hal plugin contributes."""
 
-from comp.hooks import DialectSpec, PassSpec, hookimpl
+from comp.hooks import ChannelSpec, CustomCallSpec, DialectSpec, PassSpec, hookimpl
+from comp_hal.collectives.specs import CHANNELS, CUSTOM_CALLS
 
 HOOK_VERSION = 1
 REQUIRES = ("std", "shape", "vm")
@@ -9,6 +10,16 @@ REQUIRES = ("std", "shape", "vm")
 @hookimpl
 def comp_dialects() -> list[DialectSpec]:
     return [DialectSpec("hal", load="comp_hal.ops:hal")]
+
+
+@hookimpl
+def comp_channels() -> list[ChannelSpec]:
+    return CHANNELS
+
+
+@hookimpl
+def comp_custom_calls() -> list[CustomCallSpec]:
+    return CUSTOM_CALLS
 
 
 @hookimpl

@@ -1,0 +1,120 @@
+"""The pass `codegen-small-loops`: a loop that works on a few numbers at a time becomes one kernel.
+
+Its state then stays in registers, where the host would launch several kernels for each iteration.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from comp import Context
+from comp.ir import Builder, Op, TensorType, Value, element_type
+from comp_codegen import memory
+from comp_codegen.ext.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
+from comp_codegen.job import Library
+from comp_codegen.kernel import Kernel, flat
+from comp_codegen.memory import Buffer
+from comp_codegen.points import Point
+from comp_hal.host import host_functions
+from comp_hal.ops import UNTIED, Dispatch
+from comp_linalg.indexing import cycles, is_elementwise
+from comp_linalg.ops import Reduce
+from comp_shape.extents import extents
+from comp_affine.index import expr
+from comp_std import arith, scf, tensor
+
+_LAUNCH_CYCLES = 300  # what an iteration on the host costs at least
+_SCALAR_SLOWDOWN = 4  # how much longer than its vector code a body may take: launches and memory make up for that
+_MOST_SCALAR_OPS = 4000
+_DIVISIONS = (arith.DivSI, arith.DivUI, arith.FloorDivSI, arith.CeilDivSI, arith.CeilDivUI, arith.RemSI, arith.RemUI)
+
+
+def run(module: Op, context: Context) -> None:
+    loops = [op for function in host_functions(module) for op in function.walk() if isinstance(op, scf.While)]
+    library = Library(module) if loops else None
+    for loop in loops:
+        if library and loop.block is not None and _is_promising(loop):  # An inner loop goes with its outer one.
+            try:
+                _outline(loop, library)
+            except Unsuitable:
+                continue
+
+
+def _is_promising(loop: scf.While) -> bool:
+    """Whether scalar code would be the faster."""
+    scalar_ops = scalar_cycles = vector_cycles = 0
+    for op in loop.walk():
+        if not (op.pure or op.terminator):
+            return False
+        if not is_elementwise(op) and type(op) is not Reduce:
+            continue
+        domain = op.operands[0] if type(op) is Reduce else op.results[0]
+        if not is_small(domain) or _may_trap(op):
+            return False
+        size = domain.type.size if isinstance(domain.type, TensorType) else 1
+        scalar_ops += size
+        scalar_cycles += size * cycles(op)
+        vector_cycles += cycles(op)
+    return scalar_ops <= _MOST_SCALAR_OPS and scalar_cycles <= _LAUNCH_CYCLES + _SCALAR_SLOWDOWN * vector_cycles
+
+
+def _may_trap(op: Any) -> bool:
+    """The host reports a division by zero, so its own divisions need not be guarded as those of tensors are."""
+    is_on_host = (
+        isinstance(op, _DIVISIONS) and op.parent_op.dialect is scf.scf and not isinstance(op.lhs.type, TensorType)
+    )
+    return is_on_host and arith.integer_of(op.rhs) in (None, 0, -1)
+
+
+def _outline(loop: scf.While, library: Library) -> None:
+    f = Kernel(library.machine, loop.loc)
+    scalarizer = Scalarizer(f)
+    updated: dict[Value, int] = {}  # each output buffer, and the init that it starts as
+    inits: list[Held] = []
+    for position, init in enumerate(loop.inits):
+        if is_small(init):
+            inits.append(scalarizer.whole(init))
+        else:
+            f.input(position, flat(init.type.element), keep=True)
+            buffer = f.output(init.type.element)
+            updated[buffer] = position
+            inits.append(scalarizer.renew(buffer))
+    outcome = dict(zip(loop.results, scalarizer.loop(loop, inits), strict=True))
+    stored = [result for result, held in outcome.items() if result.uses and isinstance(held, list)]
+    for result in stored:
+        _store(f, result, outcome[result])
+    launch = f.launch(library.name("loop"))
+    library.add(launch.function)
+
+    b, big = Builder.before(loop), [loop.inits[position] for position in updated.values()]
+    dispatch = b.create(
+        Dispatch,
+        arith.constant(b, 1),
+        arith.constant(b, 0),
+        [loop.inits[key] if isinstance(key, int) else _outside(key, b) for key in launch.inputs],
+        [extent for init in big for extent in extents(init, b) if isinstance(extent, Value)],
+        types=[
+            value.type if isinstance(value.type, TensorType) else TensorType((), value.type) for value in big + stored
+        ],
+        kernel=launch.function.sym_name,
+        tied=(*map(launch.inputs.index, updated.values()), *[UNTIED] * len(stored)),
+        unbounded=True,
+    )
+    by_buffer = dict(zip(updated, dispatch.results))
+    for result, held in outcome.items():
+        if isinstance(held, Version):
+            result.replace_uses(by_buffer[held.memref])
+    for result, value in zip(stored, dispatch.results[len(big) :], strict=True):
+        result.replace_uses(value if value.type is result.type else b.emit(tensor.Extract, value, ()))
+    loop.erase()
+
+
+def _store(f: Kernel, result: Value, scalars: Any) -> None:
+    buffer = Buffer.dense(f.output(element_type(result.type)), (expr(len(scalars)),))
+    for number, scalar in enumerate(scalars):
+        memory.store(f, scalar, buffer, (expr(number),), Point())
+
+
+def _outside(value: Value, b: Builder) -> Value:
+    """An input of the kernel. A table of constants may stand inside the loop, which is about to go."""
+    return b.insert(value.owner.clone({})).results[0] if isinstance(value.owner, arith.Constant) else value
