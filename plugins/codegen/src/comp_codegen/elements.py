@@ -21,6 +21,8 @@ from comp_linalg.ops import Iota, Reduce, View
 from comp_shape.shapex import TieShape
 from comp_std import arith, tensor
 
+_DIVISIONS = (arith.DivSI, arith.DivUI, arith.RemSI, arith.RemUI, arith.FloorDivSI, arith.CeilDivSI, arith.CeilDivUI)
+
 
 class Elements:
     """`buffers` holds the tensors that are in memory; `given` the scalars, and elements that are already at hand."""
@@ -47,8 +49,16 @@ class Elements:
                 missing = [operand for operand in op.operands if (operand, at) not in known]
                 pending += reversed(missing)
                 if not missing:
-                    known[top, at] = self.apply(op, [known[operand, at] for operand in op.operands])
+                    known[top, at] = self.apply(op, self._safe(op, [known[each, at] for each in op.operands], point))
         return known[value, at]
+
+    def _safe(self, op: Op, operands: list[Value], point: Point) -> list[Value]:
+        """Idle lanes hold zeros, which must not reach a division."""
+        if point.mask is None or type(op) not in _DIVISIONS or arith.integer_of(op.operands[1]) is not None:
+            return operands
+        f, (dividend, divisor) = self.f, operands
+        is_zero = f.pure(arith.CmpI, divisor, f.constant(0, divisor.type), predicate="eq")
+        return [dividend, f.pure(arith.Select, is_zero, f.constant(1, divisor.type), divisor)]
 
     def apply(self, op: Op, operands: Values) -> Value:
         """An elementwise op on scalars and vectors."""

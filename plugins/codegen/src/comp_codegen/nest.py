@@ -57,6 +57,8 @@ class Nest:
 
     def share(self, kernel: Kernel, body: Callable[[Point], Any], overlap: bool = True) -> None:
         """Make the outer loops the kernel's tasks."""
+        if not volume(self.axes):
+            return
         if self.cycles < THREAD_CYCLES and not any(axis.extent.terms for axis in self.axes):
             self.run(Point(), body, overlap)
             return

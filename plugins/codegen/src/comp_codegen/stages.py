@@ -103,7 +103,7 @@ class _Tiles:
         if work < THREAD_CYCLES and not any(extent.terms for extent in self.extents):
             self.extents = []
             return
-        fitting = self.kernel.machine.l1_bytes / 2 / (held / slices)
+        fitting = self.kernel.machine.l1_bytes / 2 / max(held / slices, 1)
         wanted = max(min(fitting, slices / _LEAST_TASKS), min(least, slices / 2), 1)
         while len(self.extents) > 1 and not self.extents[-1].terms and self.extents[-1].offset <= wanted:
             dropped = self.extents.pop().offset

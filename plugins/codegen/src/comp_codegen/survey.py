@@ -33,7 +33,7 @@ class Level:
 
     @property
     def trips(self) -> int:
-        return volume(self.axes)
+        return max(volume(self.axes), 1)
 
 
 class Touch(NamedTuple):
@@ -125,7 +125,7 @@ class Survey:
         for axis in reversed(axes):
             if allowed is None or axis.var in allowed:
                 cost = sum(level.trips * self._cost(level, axis, full) for level in self.levels)
-                if cost + _HORIZONTAL_CYCLES * is_sum / volume(axes) < best.cycles:
+                if cost + _HORIZONTAL_CYCLES * is_sum / max(volume(axes), 1) < best.cycles:
                     best = Lanes(axis, self._width(axis, full, is_sum), cost)
         return best
 

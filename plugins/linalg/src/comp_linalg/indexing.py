@@ -110,7 +110,14 @@ class Indexer:
                 self._shapes[key] = self.extents(type.shape)
             elif isinstance(owner, TieShape) and isinstance(owner.shape.owner, MakeRankedShape):
                 self._shapes[key] = self.extents(shape_extents(owner.shape))
-            else:
+            else:  # It comes from an outer block, whose ops were not learnt.
+                while is_elementwise(owner):
+                    owner = owner.operands[-1].owner
+                if isinstance(owner, Op):
+                    self.learn(owner)
+                if isinstance(owner, Op) and (isinstance(owner, TieShape) or owner.results[0] in self._shapes):
+                    if owner is not value.owner or value in self._shapes:
+                        return self._shapes.setdefault(value, self.shape(owner.results[0]))
                 user = next(iter(value.uses))
                 raise user.error(f"needs the extents of its {type}", hint="tie them to it with shapex.tie_shape")
         return self._shapes[key]

@@ -16,7 +16,7 @@ from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg import build
 from comp_linalg.indexing import Indexer, Origin, indices, splat_of
 from comp_linalg.ops import IDENTITIES, Barrier, Contract, Reduce, View
-from comp_linalg.ties import as_extents, bypass_ties, tied
+from comp_linalg.ties import as_extents, bypass_ties, is_fusible, tied
 from comp_linalg.variance import Variance
 from comp_shape.extents import tie
 from comp_std import arith
@@ -27,6 +27,7 @@ _LANES = 16  # Only ratios of costs matter here, so one width serves for every m
 _LEAST_CONTRACTION = 4096  # multiply-adds
 _LEAST_SPLIT = 1 << 17  # elements
 _PARTS = 16
+_LEAST_STREAMED, _LEAST_STREAMED_ROW = 1 << 18, 256  # elements
 _SHORT_ROW, _MANY_READS = 4, 16
 
 
@@ -82,6 +83,7 @@ class _Factor(NamedTuple):
     own: list[Axis]  # the result's axes that only this factor varies with
     address: Expr
     steady: bool
+    is_stored: bool
 
 
 def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> None:
@@ -89,7 +91,7 @@ def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> N
     element = op.results[0].type.element
     if type(product) is not _PRODUCTS.get(op.operator) or element not in _TILED_TYPES or splat_of(op.inits[0]) != 0:
         return
-    if not op.count or indexer.size(op.inputs[0]) < _LEAST_CONTRACTION:
+    if not op.count or not op.results[0].type.rank or indexer.size(op.inputs[0]) < _LEAST_CONTRACTION:
         return
     axes = indexer.axes(op.inputs[0])
     kept, summed = axes[: -op.count], axes[-op.count :]
@@ -104,14 +106,16 @@ def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> N
             [axis for axis in space.axes if axis.var in own.variables and axis.var not in other.variables],
             own,
             variance.levels.get(origin.value, level) < level,
+            not isinstance(origin.value.owner, Op) or not is_fusible(origin.value.owner),
         )
         for value, origin, own, other in zip(product.operands, origins, space.watched, space.watched[::-1], strict=True)
     ]
-    if min(volume(factor.own) for factor in factors) < 2 or volume(summed) < 2:
+    narrow, wide = sorted(factors, key=lambda factor: volume(factor.own))
+    if volume(summed) < 2 or (volume(narrow.own) < 2 and not _is_worth_streaming(wide, summed)):
         return
     last = _last_dimension(op.results[0])
     wanted = variables([space.moves[kept[last].var]]) if kept[last].extent is not ONE else frozenset()
-    choices = [(_cost(rows, columns, summed, wanted), rows, columns) for rows, columns in (factors, factors[::-1])]
+    choices = [(_cost(rows, columns, summed, wanted), rows, columns) for rows, columns in (factors, factors[::-1]) if columns.own]
     cost, rows, columns = min(choices, key=lambda choice: choice[0])
     if cost > _untiled_cost(factors, summed):
         return
@@ -126,6 +130,12 @@ def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> N
     op.replace_with([build.reshape(b, result, shape[: -op.count])])
     if not product.results[0].uses:
         product.erase()
+
+
+def _is_worth_streaming(matrix: _Factor, summed: list[Axis]) -> bool:
+    """A vector times a big matrix, read column by column, would waste most of the memory's bandwidth."""
+    is_big = volume(matrix.own) >= _LEAST_STREAMED_ROW and volume([*matrix.own, *summed]) >= _LEAST_STREAMED
+    return is_big and matrix.is_stored and _is_dense(matrix, matrix.own)
 
 
 def _address(indexer: Indexer, origin: Origin) -> Expr:

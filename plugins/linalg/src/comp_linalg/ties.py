@@ -30,8 +30,16 @@ def bypass_ties(block: Block) -> Indexer:
             if source is not operand and isinstance(source.owner, Op) and source.owner.block is block:
                 if is_fusible(source.owner):
                     op.set_operand(position, source)
+                    _erase_unused_ties(operand)
         indexer.learn(op)
     return indexer
+
+
+def _erase_unused_ties(value: Value) -> None:
+    while not value.uses and type(value.owner) is TieShape:
+        tied = value.owner
+        value = tied.operands[0]
+        tied.erase()
 
 
 def as_extents(indexer: Indexer, shape: Index) -> list[Extent]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from comp.ir import TensorType, Value
+from comp.ir import TensorType, Value, index
 from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div, expr, linearize, minimum
 from comp_affine.space import Axis, Space, product, variables, volume
 from comp_codegen import memory
@@ -15,6 +15,7 @@ from comp_codegen.contraction.problem import Problem
 from comp_codegen.contraction.tile import Ahead, Sweep
 from comp_codegen.job import Job
 from comp_codegen.kernel import CACHE_LINE, THREAD_CYCLES, Kernel, flat
+from comp_codegen.memory import Buffer
 from comp_codegen.points import Point, across, along
 from comp_codegen.survey import Survey
 from comp_linalg.indexing import Index, indices
@@ -22,7 +23,6 @@ from comp_linalg.indexing import Index, indices
 Where = dict[Var, Expr]
 Put = Callable[[Point, Index], None]
 
-_UNPACKED_ROW_TILES = 2  # With no more rows than this, a copy of the columns would cost more than it saves.
 
 
 def emit(job: Job, kernel: Kernel, survey: Survey, axes: Sequence[Axis], at: Index, put: Put, task: Sequence[Axis] | None) -> float:
@@ -42,11 +42,12 @@ def _count(total: Expr, size: int, start: Expr) -> Expr:
 class _Loops:
     def __init__(self, job: Job, kernel: Kernel, problem: Problem, put: Put, task: Sequence[Axis] | None) -> None:
         self.job, self.f, self.problem, self.put, self.task = job, kernel, problem, put, task
-        self.plan = plan(problem, kernel.machine, task is None, job.library.subroutines)
+        self.used = variables(problem.columns.addresses)
+        is_steady = self._is_steady()
+        self.plan = plan(problem, kernel.machine, task is None, is_steady, job.library.subroutines)
         tile = self.tile = self.plan.tile
         self.packer = Packer(problem, tile, job.library)
         self.row_tiles, self.panels = ceil_div(problem.m.extent, tile.rows), ceil_div(problem.n.extent, tile.columns)
-        self.used = variables(problem.columns.addresses)
         job.flops += 2 * job.indexer.size(problem.op.rows)
 
         self.summed, self.slab_size = list(problem.summed), 0
@@ -56,13 +57,14 @@ class _Loops:
             slab_steps = product([expr(self.slab_size), *(axis.extent for axis in problem.summed[1:])])
         tiles = (self.plan.row_tiles or 1) * (self.plan.panels or 1) if self.slab_size else 1
         self.results = kernel.scratch(tile.element, tiles * tile.rows * tile.columns)
+        self.starts = Buffer.dense(kernel.scratch(index, tile.rows), (expr(tile.rows),), None)
 
         self.packed: Value | None = None  # every panel, made by an earlier kernel
         self.block: Value | None = None  # the panels of one task
-        if self._is_steady():
+        if is_steady:
             self.panel_size = self.packer.panel_size(problem.k)
             self.packed = self._pack_ahead()
-        elif not self._is_read_in_place():
+        elif not problem.is_readable(tile.rows, tile.columns):
             self.panel_size = self.packer.panel_size(slab_steps)
             self.block = kernel.scratch(tile.element, self.panel_size * (self.plan.panels or self.panels))
 
@@ -72,13 +74,6 @@ class _Loops:
         own = {problem.n.var, *(axis.var for axis in problem.summed)}
         is_static = not (problem.n.extent.terms or problem.k.terms or problem.columns.uses_scalars)
         return is_static and self.used <= own and self.job.steady.issuperset(tensors)
-
-    def _is_read_in_place(self) -> bool:
-        problem = self.problem
-        if problem.source is None or self.packer.is_ragged or self.row_tiles.high > _UNPACKED_ROW_TILES:
-            return False
-        address = problem.source[1]
-        return address.factor(problem.n.var) == 1 and problem.strides(address, problem.summed) is not None
 
     def _pack_ahead(self) -> Value:
         """Columns that outlive the dispatch are packed by a kernel of their own, which can then be hoisted."""
@@ -180,15 +175,19 @@ class _Loops:
 
         def row_tile(t: Expr) -> None:
             first = (rows[0] + t) * tile.rows
-            # Rows past the end repeat the last one, and their results are dropped.
-            numbers = [first + r if problem.m.extent % tile.rows is ZERO or not r else minimum(first + r, problem.m.extent - 1) for r in range(tile.rows)]
-            starts = [f.advance(problem.rows.memref, row_address.substitute(origin | {problem.m.var: m})) for m in numbers]
+
+            def locate(r: Expr) -> None:
+                # Rows past the end repeat the last one, and their results are dropped.
+                m = f.settle(minimum(first + r, problem.m.extent - 1))
+                memory.store(f, f.index(row_address.substitute(origin | {problem.m.var: m})), self.starts, (r,), Point())
+
+            f.loop(tile.rows, locate)
 
             def one(p: Expr) -> None:
                 offset = ZERO if slab is None else (t * (self.plan.panels or 1) + p) * (tile.rows * tile.columns)
                 panel = panel_of(p)
                 ahead = self._ahead(where, panels[0] + p, rows[0] + t, start, slab) or Ahead(panel, ZERO)
-                subroutines.multiply(f, self.job.library, tile, starts, panel, sweeps, f.advance(self.results, offset), ahead, slab)
+                subroutines.multiply(f, self.job.library, tile, problem.rows.memref, self.starts.memref, panel, sweeps, f.advance(self.results, offset), ahead, slab)
                 is_last = [] if slab is None else [start + self.slab_size - problem.summed[0].extent]
                 f.when(is_last, lambda: self._finish(where, first, self.packer.start(panels[0] + p), offset))
 
@@ -203,6 +202,12 @@ class _Loops:
             return None
         line = CACHE_LINE // problem.item_bytes
         shares = -(-tile.columns // line)
+        if self.plan.streams:
+            assert problem.source is not None
+            memref, address = problem.source
+            (summed,), column = problem.summed, self.packer.start(panel)
+            below = address.substitute(where | {summed.var: start + self.slab_size, problem.n.var: column})
+            return Ahead(f.advance(memref, below), (problem.strides(address, [summed]) or [ZERO])[0], shares)
         active = minimum(1, -minimum(0, row_tile - shares))
         share = minimum(row_tile, shares - 1)
         following = panel + (self.plan.panels or 1)
@@ -228,7 +233,7 @@ class _Loops:
     def _finish(self, where: Where, first_row: Expr, first_column: Expr, offset: Expr) -> None:
         """Run the rest of the stage on one tile."""
         f, problem, tile = self.f, self.problem, self.tile
-        width = minimum(tile.columns, problem.n.extent - first_column) if self.packer.is_ragged else tile.columns
+        width = minimum(tile.columns, problem.n.extent - first_column) if problem.is_ragged(tile.columns) else tile.columns
         columns, given = Axis.named("column", width), problem.elements.given
 
         def row(r: Expr) -> None:

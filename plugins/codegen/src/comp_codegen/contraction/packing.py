@@ -55,11 +55,6 @@ class Packer:
             return panel * width
         return minimum(panel * width, extent - width)
 
-    @property
-    def is_ragged(self) -> bool:
-        extent = self.problem.n.extent
-        return extent % self.tile.columns is not ZERO and extent.low < self.tile.columns
-
     def pack(
         self, f: Kernel, elements: Elements, where: dict[Var, Expr], at: Index, summed: Sequence[Axis], panel: Expr, target: Value
     ) -> None:
@@ -75,7 +70,7 @@ class Packer:
         def vector(point: Point, v: Expr) -> None:
             column = first + v * tile.lanes + lane.expr
             here = Point(point.where | {problem.n.var: column}, lane)
-            guards = [problem.n.extent - 1 - column] if self.is_ragged else []
+            guards = [problem.n.extent - 1 - column] if problem.is_ragged(tile.columns) else []
             (value,) = elements.guarded(guards, here, lambda p: [elements.at(problem.op.columns, at, p)], lambda _: [zero])
             place = step.substitute(point.where) * tile.columns + v * tile.lanes
             memory.store_vector(f, f.broadcast(value, tile.lanes), target, place)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from comp.ir import Type
 from comp_affine.machine import Machine
 from comp_affine.space import estimate, volume
-from comp_codegen.contraction.problem import Problem
+from comp_codegen.contraction.problem import READ_IN_PLACE_TILES, Problem
 
 _MOST_ROWS = 8  # Each row takes an address register.
 _MOST_VECTORS = 4
@@ -20,6 +20,7 @@ _TASK_CYCLES = 30_000
 _MOST_TASKS = 64
 _BLOCK_COLUMN_BYTES = 256  # Rows are read once for each block, so it should not be narrower.
 _BLOCKED_ROWS = 512
+_STREAM_BYTES, _STREAM_STEPS = 3072, 32  # the width and height of a slab that is read in place
 
 
 class Tile(NamedTuple):
@@ -44,9 +45,12 @@ class Plan:
     row_tiles: int | None
     slabs: int
     cycles: float
+    streams: bool = False
+    """Whether the columns are read in place in thin slabs, so that memory is read nearly in order."""
 
 
-def plan(problem: Problem, machine: Machine, is_alone: bool, existing: Container[Any]) -> Plan:
+def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, existing: Container[Any]) -> Plan:
+    """`is_alone` says that it has the kernel to itself, and `is_packed` that its panels are made beforehand."""
     m, n, k = (estimate(extent) for extent in (problem.m.extent, problem.n.extent, problem.k))
     lanes = machine.vector_bytes // problem.item_bytes
 
@@ -68,6 +72,10 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, existing: Container
 
     room = machine.l2_bytes // 2
     all_panels, all_tiles = max(math.ceil(n / tile.columns), 1), max(math.ceil(m / tile.rows), 1)
+    if not is_packed and problem.is_readable(tile.rows, tile.columns) and len(problem.summed) == 1 and not problem.k.terms:
+        blocks = max(2, min(n * problem.item_bytes // _STREAM_BYTES, _MOST_TASKS) & -2)
+        if k * n * problem.item_bytes >= room and all_panels >= 2 * blocks and all_tiles <= READ_IN_PLACE_TILES:
+            return Plan(tile, math.ceil(all_panels / blocks), all_tiles, math.ceil(k / _STREAM_STEPS), total, k > _STREAM_STEPS)
     panel_bytes = max(k, 1) * tile.columns * problem.item_bytes
     panels = max(1, round(_BLOCK_COLUMN_BYTES / (tile.columns * problem.item_bytes)))
     if m * batch >= 4 * n:  # Tall: threads share out the rows, and each row is best read and written once.

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from comp_affine.index import Expr, Var, delinearize
+from comp_affine.index import ZERO, Expr, Var, delinearize
 from comp_affine.space import Axis, Space, estimate, product, stride, variables
 from comp_codegen.points import Point
 from comp_codegen.survey import Survey
 from comp_linalg.indexing import Index, Indexer, indices, item_bytes
 from comp_linalg.ops import Contract
+
+READ_IN_PLACE_TILES = 2
+"""With no more tiles of rows than this, a copy of the columns would cost more than it saves."""
 
 
 def _dependencies(indexer: Indexer, op: Contract, at: Index) -> list[frozenset[Var]]:
@@ -62,6 +65,17 @@ class Problem:
         found = elements.stored(op.columns, self.whole, Point())
         self.source = found and (found[0].memref, found[0].address(found[1]))
         """The buffer and address of the columns, if they are plain memory."""
+
+    def is_ragged(self, columns: int) -> bool:
+        """Whether a panel of this width may reach past the last column, even if it goes back over its neighbour."""
+        return self.n.extent % columns is not ZERO and self.n.extent.low < columns
+
+    def is_readable(self, rows: int, columns: int) -> bool:
+        """Whether tiles of this size do best to read the columns where they lie."""
+        if self.source is None or self.is_ragged(columns) or self.m.extent.high > READ_IN_PLACE_TILES * rows:
+            return False
+        address = self.source[1]
+        return address.factor(self.n.var) == 1 and self.strides(address, self.summed) is not None
 
     def strides(self, address: Expr, axes: Sequence[Axis]) -> list[Expr] | None:
         """The steps of an address along axes, if they are fixed."""

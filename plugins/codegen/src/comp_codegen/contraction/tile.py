@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import FloatType, Type, Value, VectorType, index
+from comp.ir import DTYPES, FloatType, Type, Value, VectorType, index
 from comp_affine import ops as affine
 from comp_affine.index import UNBOUNDED, ZERO, Expr, expr
 from comp_codegen import memory
 from comp_codegen.contraction.plan import Tile
 from comp_codegen.job import Library
-from comp_codegen.kernel import Function, Values, flat
+from comp_codegen.kernel import CACHE_LINE, Function, Values, flat
+from comp_codegen.memory import Buffer
+from comp_codegen.points import Point
 from comp_std import arith, func, math
 
 
@@ -24,41 +26,49 @@ class Sweep(NamedTuple):
 
 
 class Ahead(NamedTuple):
-    """Memory to bring into the cache meanwhile: a line with each step, `stride` elements apart."""
+    """Memory to bring into the cache meanwhile: some lines with each step, `stride` elements apart."""
 
     memref: Value
     stride: Expr
+    lines: int = 1
 
 
 def multiply(
     f: Function,
     library: Library,
     tile: Tile,
-    rows: Values,
+    rows: Value,
+    starts: Value,
     panel: Value,
     sweeps: Sequence[Sweep],
     result: Value,
     ahead: Ahead,
     resume: Expr | None,
 ) -> None:
-    """Write the product of rows and a panel to the dense tile `result`, or add it if `resume` is above zero."""
+    """Write the product of rows and a panel to the dense tile `result`, or add it if `resume` is above zero.
+
+    `starts` holds the offset in `rows` of each of the tile's rows.
+    """
     resumes = resume is not None
     library.subroutines.setdefault(tile, "")  # Plans prefer a tile that is in use.
-    name = library.subroutine(
-        "tile", (tile, len(sweeps), resumes), f.loc, lambda g: _build_multiply(g, tile, len(sweeps), resumes)
-    )
+    variant = tile, len(sweeps), resumes, ahead.lines
+    name = library.subroutine("tile", variant, f.loc, lambda g: _build_multiply(g, *variant))
     numbers = [*(number for sweep in sweeps for number in sweep), ahead.stride, *([] if resume is None else [resume])]
-    f.effect(func.Call, *rows, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
+    f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
 
 
 def _number(f: Function, low: int = -UNBOUNDED) -> Expr:
     return f.bind(f.entry.add_argument(index), low, UNBOUNDED)
 
 
-def _build_multiply(f: Function, tile: Tile, depth: int, resumes: bool) -> None:
-    *rows, panel, result, ahead = (f.entry.add_argument(flat(tile.element)) for _ in range(tile.rows + 3))
+def _build_multiply(f: Function, tile: Tile, depth: int, resumes: bool, lines: int) -> None:
+    memref, starts = f.entry.add_argument(flat(tile.element)), f.entry.add_argument(flat(index))
+    panel, result, ahead = (f.entry.add_argument(flat(tile.element)) for _ in range(3))
+    table = Buffer.dense(starts, (expr(tile.rows),))
+    offsets = [memory.load(f, table, (expr(r),), Point()) for r in range(tile.rows)]
+    rows = [f.advance(memref, f.bind(offset, -UNBOUNDED, UNBOUNDED)) for offset in offsets]
     sweeps = [Sweep(_number(f, 0), _number(f), _number(f)) for _ in range(depth)]
-    ahead_stride = _number(f)
+    ahead_stride, per_line = _number(f), CACHE_LINE // DTYPES[tile.element].itemsize
     places = [expr(i * tile.lanes) for i in range(tile.rows * tile.vectors)]
     totals: Values = [f.constant(0, VectorType((tile.lanes,), tile.element))] * len(places)
     if resumes:
@@ -78,7 +88,8 @@ def _build_multiply(f: Function, tile: Tile, depth: int, resumes: bool) -> None:
         """Offsets are carried and added to, which leaves the back end no multiplications to undo."""
         row_at, panel_at, ahead_at = offsets
         if level == depth:
-            memory.prefetch(f, ahead, f.bind(ahead_at, -UNBOUNDED, UNBOUNDED))
+            for line in range(lines):
+                memory.prefetch(f, ahead, f.bind(ahead_at, -UNBOUNDED, UNBOUNDED) + line * per_line)
             totals = step(f.bind(row_at, -UNBOUNDED, UNBOUNDED), f.bind(panel_at, -UNBOUNDED, UNBOUNDED), totals)
             return [f.pure(arith.AddI, ahead_at, f.index(ahead_stride)), *totals]
         steps, row_stride, panel_stride = sweeps[level]

@@ -14,6 +14,7 @@ from comp_linalg.ops import Barrier, Dispatch, Stage, Yield
 from comp_linalg.ties import as_extents, is_fusible
 from comp_linalg.variance import Variance
 from comp_shape.extents import tie
+from comp_shape.shapex import TieShape
 from comp_std import arith
 
 
@@ -49,7 +50,10 @@ def outline(block: Block, indexer: Indexer, variance: Variance, roots: dict[Op, 
     for op in reversed(fused):
         op.erase()
     for value, result in stored.items():
-        value.replace_uses(result)
+        users = list(value.uses)
+        if not value.type.is_static and any(type(user) is not TieShape for user in users):
+            result = tie(Builder.after(result.owner), result, as_extents(indexer, indexer.shape(value)))  # type: ignore[arg-type]
+        value.replace_uses(result, users)
 
 
 class _Body:

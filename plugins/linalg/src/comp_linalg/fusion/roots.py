@@ -237,7 +237,7 @@ class _Finder:
         if type(op) is not Contract:
             return True
         rows, columns = self._sides(op, at)
-        if not rows or not columns:
+        if not columns:
             return False
         # Tiles are stored along the columns, so these must come last in memory, or be free to.
         if not root.escapes and all(type(each.atom) is Var or not each.terms for each in at):
