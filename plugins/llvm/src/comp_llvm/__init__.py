@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from comp_llvm.cpus import describe
-    from comp_llvm.objects import assembly, compile_kernels, llvm_text
+    from comp_llvm.objects import Compilation, assembly, compile_kernels, llvm_text
 
-__all__ = ["assembly", "compile_kernels", "describe", "llvm_text"]
+__all__ = ["Compilation", "assembly", "compile_kernels", "describe", "llvm_text"]
 
 
 def __getattr__(name: str) -> Any:

@@ -39,8 +39,6 @@ class Loaded:
 
     def __init__(self, functions: Iterable[Op], machine: Machine) -> None:
         objects = compile_kernels(functions, machine)
-        binding.initialize_native_target()
-        binding.initialize_native_asmprinter()
         host = binding.Target.from_default_triple().create_target_machine()
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), host)
         for code in objects:

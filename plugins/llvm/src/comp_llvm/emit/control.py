@@ -45,27 +45,40 @@ def _counted_loop(e: Emitter, op: Op, body: Block, bounds: Sequence[str], inits:
     if known and int(lower) + int(step) >= int(upper):
         e.bind(op.results, e.inline(body, [lower, *inits]) if int(lower) < int(upper) else inits)
         return
-    e.has_loops = True
-    head, end, following, counter_type = e.name("for"), e.name("end"), e.name(), LLVM[body.args[0].type]
-    arguments = [e.name() for _ in body.args]
-    written = e.nested(head, body, arguments)
+    e.loops += 1
+    head, end, type, loops = e.name("for"), e.name("end"), LLVM[body.args[0].type], e.loops
+    counter, *carried = arguments = [e.name() for _ in body.args]
+    multiples = {1: counter}
+    written = e.nested(head, body, arguments, multiples)
+    # An innermost loop steps the multiples of its counter. Outer ones multiply, and so hold no registers for them.
+    steps_multiples = e.loops == loops and lower[0] != "%" and step[0] != "%"
+    stepped = {factor: ref for factor, ref in multiples.items() if factor == 1 or steps_multiples}
     exits: list[Edge] = []
     if not known:
         exits.append((e.label, inits))
-        e.lines.append(f"br i1 {e.put(f'icmp slt {counter_type} {lower}, {upper}')}, label %{head}.entry, label %{end}")
+        e.lines.append(f"br i1 {e.put(f'icmp slt {type} {lower}, {upper}')}, label %{head}.entry, label %{end}")
         e.start(f"{head}.entry")
-    latch = f"{head}.latch" if POLL in op.attrs else written.last_label
-    entry: Edge = (e.label, [lower, *inits])
+    entry, latch = e.label, f"{head}.latch" if POLL in op.attrs else written.last_label
     e.lines.append(f"br label %{head}")
     e.start(head)
-    _phis(e, body.args, arguments, [entry, (latch, [following, *written.values])])
+    _phis(e, body.args[1:], carried, [(entry, inits), (latch, written.values)])
+    for factor, ref in stepped.items():
+        e.lines.append(f"{ref} = phi {type} [{_times(lower, factor)}, %{entry}], [{ref}.next, %{latch}]")
+    e.lines += [f"{ref} = mul i64 {counter}, {factor}" for factor, ref in multiples.items() if factor not in stepped]
     e.lines.append(written.text)
     if POLL in op.attrs:
         _poll(e, latch)
         e.start(latch)
-    e.lines.append(f"{following} = add nsw {counter_type} {arguments[0]}, {step}")
-    e.lines.append(f"br i1 {e.put(f'icmp slt {counter_type} {following}, {upper}')}, label %{head}, label %{end}")
+    e.lines += [f"{ref}.next = add {type} {ref}, {_times(step, factor)}" for factor, ref in stepped.items()]
+    # Testing a multiple often leaves the counter itself unused.
+    tested = min((f for f in stepped if known and f > 1 and abs(int(upper) * f) < 2**31), default=1)
+    more = e.put(f"icmp slt {type} {stepped[tested]}.next, {_times(upper, tested)}")
+    e.lines.append(f"br i1 {more}, label %{head}, label %{end}")
     _join(e, end, op.results, [*exits, (latch, written.values)])
+
+
+def _times(ref: str, factor: int) -> str:
+    return ref if factor == 1 else str(int(ref) * factor)
 
 
 @rule(scf.For)
@@ -81,7 +94,7 @@ def _affine_for(e: Emitter, op: affine.For) -> None:
 
 @rule(scf.While)
 def _while(e: Emitter, op: scf.While) -> None:
-    e.has_loops = True
+    e.loops += 1
     head, body, end = e.name("while"), e.name("do"), e.name("end")
     arguments = [e.name() for _ in op.inits]
     before = e.nested(head, op.before.entry, arguments)

@@ -31,6 +31,7 @@ class Scope(NamedTuple):
 
     lines: list[str]
     shared: dict[str, str]  # the hoisted instructions that landed here, and their results
+    multiples: dict[int, str]  # in a counted loop: the values that the loop is to keep at a multiple of its counter
 
 
 class Written(NamedTuple):
@@ -48,11 +49,11 @@ class Emitter(Code):
         super().__init__(machine)
         self.symbols = symbols
         self.refs: dict[Value, str] = {}
-        self.scopes = [Scope(self.lines, {})]
+        self.scopes = [Scope(self.lines, {}, {})]
         self.stack_slots: list[str] = []
         self.calls_subroutines = False
         self.polls = False
-        self.has_loops = False
+        self.loops = 0  # how many have been begun
         self._block_depths: dict[Block, int] = {}
         self._hoisted_depths: dict[str, int] = {}
 
@@ -75,13 +76,22 @@ class Emitter(Code):
 
     def hoist(self, instruction: str, depth: int) -> str:
         """The result of an instruction that cannot trap, written once, in the scope at `depth`."""
-        lines, shared = self.scopes[depth]
+        lines, shared, _ = self.scopes[depth]
         ref = shared.get(instruction)
         if ref is None:
             ref = shared[instruction] = self.name()
             self._hoisted_depths[ref] = depth
             lines.append(f"{ref} = {instruction}")
         return ref
+
+    def multiply(self, ref: str, factor: int, depth: int) -> str:
+        multiples = self.scopes[depth].multiples
+        if multiples.get(1) != ref:
+            return self.hoist(f"mul i64 {ref}, {factor}", depth)
+        if factor not in multiples:
+            multiples[factor] = self.name()
+            self._hoisted_depths[multiples[factor]] = depth
+        return multiples[factor]
 
     def inline(self, block: Block, arguments: Sequence[str]) -> list[str]:
         """Write a block's ops in the current scope, and return what its terminator passes on."""
@@ -99,11 +109,13 @@ class Emitter(Code):
             op = op.next
         return [refs[value] for value in op.operands] if op else []
 
-    def nested(self, label: str, block: Block, arguments: Sequence[str] = ()) -> Written:
+    def nested(
+        self, label: str, block: Block, arguments: Sequence[str] = (), multiples: dict[int, str] | None = None
+    ) -> Written:
         """Write a block aside, in a scope of its own. The caller adds its label, phis and final branch."""
         outer, outer_label = self.lines, self.label
         self.lines, self.label = [], label
-        self.scopes.append(Scope(self.lines, {}))
+        self.scopes.append(Scope(self.lines, {}, multiples or {}))
         values = self.inline(block, arguments)
         written = Written("\n".join(self.scopes.pop().lines), self.label, values)
         self.lines, self.label = outer, outer_label

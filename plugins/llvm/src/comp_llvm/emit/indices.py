@@ -52,7 +52,9 @@ def _combine(e: Emitter, instruction: str, a: Placed, b: Placed) -> Placed:
 def scaled(e: Emitter, value: Placed, factor: int) -> Placed:
     if factor == 1:
         return value
-    return _combine(e, "mul", value, number(factor)) if value.ref[0] == "%" else number(int(value.ref) * factor)
+    if value.ref[0] != "%":
+        return number(int(value.ref) * factor)
+    return Placed(value.depth, e.multiply(value.ref, factor, value.depth))
 
 
 class Indices:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import math
 
+from comp_llvm.numerics import avx512
 from comp_llvm.numerics.lanes import Lanes
+
+RANGE_MAXIMUM = 0b0101  # It orders zeros, but drops a NaN.
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes:
     if not a.code.machine.is_x86:
         return a.intrinsic("maximum", b)
+    if avx512.available(a):
+        return avx512.apply("range", a, b, immediate=RANGE_MAXIMUM).where(a.unordered(b), math.nan)
     # The two orders differ only for NaN and for zeros of unlike signs.
     larger = a.at_least(b).bits() & b.at_least(a).bits()
     return (larger | a.unordered(b).cast("sext", larger.element)).as_float()
@@ -23,6 +28,8 @@ def minimum(a: Lanes, b: Lanes) -> Lanes:
 
 def maximum_with(x: Lanes, bound: float) -> Lanes:
     """For a constant that is not NaN."""
+    if bound == -math.inf:
+        return x
     if bound == 0 and math.copysign(1, bound) > 0 and x.code.machine.is_x86:
         return x.at_least(0) + 0.0  # -0 + 0 is +0.
     return x.at_least(bound)
