@@ -92,8 +92,3 @@ def alias(op: Op, t: Translation) -> list[Value]:
 def cast(op: Op, t: Translation) -> list[Value] | None:
     parts = t.flat(op.operands)
     return parts if [part.type for part in parts] == t.types(op.results) else None
-
-
-@rules.on(tensor.Extract, tensor.FromElements)
-def same_scalar(op: Op, t: Translation) -> list[Value] | None:
-    return t.flat(op.operands) if t.scalar else None

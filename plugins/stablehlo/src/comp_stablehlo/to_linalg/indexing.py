@@ -11,9 +11,10 @@ from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_shape.extents import Extent
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.to_linalg.bodies import Body
 from comp_stablehlo.to_linalg.lanes import Lanes, is_unsigned
 from comp_stablehlo.to_linalg.movement import read, read_parts
-from comp_stablehlo.to_linalg.translation import Translation, rules, scalar_region
+from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
 
 _FAR = UNBOUNDED >> 4  # Beyond any extent, and safe to add to.
@@ -127,9 +128,8 @@ def scatter(op: hlo.Scatter, t: Translation) -> list[Value]:
         indices[dim] += vectors.component(position, -_FAR, _FAR)
     bounded = {*numbers.scatter_dims_to_operand_dims, *numbers.inserted_window_dims}
     guards = [g for dim in sorted(bounded) for g in (indices[dim], domain.extent(shape[dim]) - 1 - indices[dim])]
-    body = op.body.entry
-    overwrites = list(body.terminator.operands) == body.args[len(op.inputs) :]
-    region, captured = (None, []) if overwrites else scalar_region(t, op.body)
     distinct = {vectors.batch_index(dim) for dim in numbers.scatter_indices_batching_dims}
     unique = op.unique_indices or all(domain.shape[d] == 1 or domain.indices[d] in distinct for d in vectors.batch_dims)
-    return build.scatter(t.b, targets, updates, domain, indices, guards, region, captured, unique)
+    if list(op.body.entry.terminator.operands) == op.body.entry.args[len(op.inputs) :]:
+        return build.scatter(t.b, targets, updates, domain, indices, guards, unique=unique)
+    return Body.of(t, op.body).scatter(targets, updates, domain, indices, guards, unique)

@@ -13,10 +13,11 @@ from comp_linalg.build import Domain
 from comp_linalg.ext import Scan
 from comp_shape.extents import Extent, tie, untied
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.to_linalg.bodies import Body, is_scalar
 from comp_stablehlo.to_linalg.elementwise import table_for
 from comp_stablehlo.to_linalg.lanes import Lanes, computed
 from comp_stablehlo.to_linalg.movement import index_type, padded, padded_extent, read
-from comp_stablehlo.to_linalg.translation import ScalarBody, Translation, part_types, rules, scalar_region
+from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
 
 _NEUTRAL = {hlo.Add: 0, hlo.Multiply: 1, hlo.Xor: 0}  # For the other combiners, repeating the init changes nothing.
@@ -47,36 +48,46 @@ class _Fold:
             for values in (op.inputs, op.init_values)
         )
 
-    def groups(self) -> list[slice]:
-        """The parts that must be folded together."""
-        return [slice(i, i + 1) for i in range(len(self.inputs))] if self.combiner else [slice(None)]
+    def _combining(self) -> Region:
+        return build.combiner(self.t.b, self.combiner, self.inits[0].type.element)
 
-    def body(self) -> tuple[Region, list[Value]]:
+    def scan(self, dimension: int, reverse: bool) -> list[Value]:
+        b, shape = self.t.b, self.t.shape(self.op.inputs[0])
+
+        def emit(inputs: list[Value], inits: list[Value], region: Region, captured: Sequence[Value]) -> list[Value]:
+            types = [value.type for value in inputs]
+            op = b.create(
+                Scan, inputs, inits, captured, types=types, regions=[region], dimension=dimension, reverse=reverse
+            )
+            return [tie(b, result, shape) for result in op.results]
+
         if self.combiner:
-            return build.combiner(self.t.b, self.combiner, self.inits[0].type.element), []
-        return scalar_region(self.t, self.op.body)
+            pairs = zip(self.inputs, self.inits, strict=True)
+            return self.finish([emit([part], [init], self._combining(), ())[0] for part, init in pairs])
+        body = Body.of(self.t, self.op.body)
+        return emit(self.inputs, self.inits, body.region, body.captured)
 
     def reduce(self, inputs: Sequence[Value], count: int, position: int | None = None) -> list[Value]:
         """`position` is that of an input that numbers the elements, for a body that chooses between them."""
         b, shape = self.t.b, build.extents(self.t.b, inputs[0])
         if 0 in shape:
             return self.finish([build.broadcast(b, init, shape[: len(shape) - count]) for init in self.inits])
-        results = []
-        for group in self.groups():
-            region, captured = self.body() if position is None else self._in_order(position)
-            results += build.reduce(b, inputs[group], self.inits[group], count, region, captured, position is not None)
-        return self.finish(results)
+        if self.combiner:
+            pairs = zip(inputs, self.inits, strict=True)
+            return self.finish([build.reduce(b, [part], [init], count, self._combining())[0] for part, init in pairs])
+        body = Body.of(self.t, self.op.body) if position is None else self._in_order(position)
+        return body.reduce(inputs, self.inits, count, any_order=position is not None)
 
-    def _in_order(self, position: int) -> tuple[Region, list[Value]]:
+    def _in_order(self, position: int) -> Body:
         """A body for any order. Among NaNs an argmax keeps the one that it meets first, so that one is put first."""
         kinds = [init.type.element for init in self.inits]
-        body = ScalarBody(self.t, kinds * 2)
+        body = Body(self.t, self.op.body, kinds * 2)
         arguments, count = body.args, len(kinds)
         if any(isinstance(kind, FloatType) for kind in kinds):
             swap = body.lanes.compare("slt", arguments[count + position], arguments[position])
             pairs = zip(arguments[count:] + arguments[:count], arguments, strict=True)
             arguments = [body.lanes.select(swap, other, own) for other, own in pairs]
-        return body.finish(body.call(self.op.body, arguments)), body.captured
+        return body.finish(body.call(arguments))
 
     def finish(self, results: Sequence[Value]) -> list[Value]:
         kinds = [kind for element in self.elements for kind in part_types(element)]
@@ -127,6 +138,10 @@ def cumulative(op: hlo.ReduceWindow) -> tuple[int, bool] | None:
     size, extent, padding = op.window_dimensions[long[0]], op.inputs[0].type.shape[long[0]], op.padding[long[0]]
     if size < (1 << 40 if extent == DYNAMIC else extent) or padding not in ((size - 1, 0), (0, size - 1)):
         return None
+    if not is_scalar(op.body):
+        if extent == DYNAMIC:
+            raise op.error("along a dynamic extent needs a region that only computes on single elements")
+        return None
     # A scan folds the init in once, not once for each padded place, and may go in the other direction.
     combiner, init = _combiner_of(op.body), constant_of(op.init_values[0])
     if combiner in _NEUTRAL:
@@ -140,14 +155,7 @@ def cumulative(op: hlo.ReduceWindow) -> tuple[int, bool] | None:
 def reduce_window(op: hlo.ReduceWindow, t: Translation) -> list[Value]:
     fold, shape = _Fold(op, t), t.shape(op.inputs[0])
     if 0 not in shape and (found := cumulative(op)):
-        results: list[Value] = []
-        for group in fold.groups():
-            inputs, (region, captured) = fold.inputs[group], fold.body()
-            types, attrs = [x.type for x in inputs], {"dimension": found[0], "reverse": found[1]}
-            results += t.b.create(
-                Scan, inputs, fold.inits[group], captured, types=types, regions=[region], **attrs
-            ).results
-        return fold.finish([tie(t.b, result, shape) for result in results])
+        return fold.scan(*found)
     counts = t.shape(next((result for result in op.results if result.uses), op.results[0]))
     windows = _windows(op, t, fold.inputs, fold.inits, counts)
     return fold.reduce(windows, windows[0].type.rank - len(shape))
@@ -161,12 +169,12 @@ def _selected(op: hlo.SelectAndScatter, t: Translation) -> Value:
     positions = build.iota(t.b, whole, linearize(whole.indices, map(whole.extent, shape)), counted)
     inits = [build.splat(t.b, -1, (), counted), *(build.splat(t.b, 0, (), part.type.element) for part in parts)]
     windows = _windows(op, t, (positions, *parts), inits, t.shape(op.source))
-    body = ScalarBody(t, [init.type.element for init in inits] * 2)
+    body = Body(t, op.select, [init.type.element for init in inits] * 2)
     e, best, other = body.lanes, body.args[: len(inits)], body.args[len(inits) :]
-    is_better = e(arith.AndI, e.compare("sge", best[0], 0), body.call(op.select, [*best[1:], *other[1:]])[0])
+    is_better = e(arith.AndI, e.compare("sge", best[0], 0), body.call([*best[1:], *other[1:]])[0])
     keep = e(arith.OrI, is_better, e.compare("slt", other[0], 0))
-    region = body.finish([e.select(keep, old, new) for old, new in zip(best, other, strict=True)])
-    return build.reduce(t.b, windows, inits, windows[0].type.rank - len(shape), region, body.captured)[0]
+    body.finish([e.select(keep, old, new) for old, new in zip(best, other, strict=True)])
+    return body.reduce(windows, inits, windows[0].type.rank - len(shape))[0]
 
 
 @rules.pattern
@@ -178,6 +186,5 @@ def select_and_scatter(op: hlo.SelectAndScatter, t: Translation) -> list[Value]:
         return targets
     extents = [domain.extent(extent) for extent in shape]
     position = domain.symbol(_selected(op, t), -1, min(prod(extent.high for extent in extents) - 1, UNBOUNDED))
-    region, captured = scalar_region(t, op.scatter)
     updates, indices = t.converted(op.source, element), delinearize(position, extents)
-    return build.scatter(t.b, targets, updates, domain, indices, [position], region, captured)
+    return Body.of(t, op.scatter).scatter(targets, updates, domain, indices, [position])

@@ -11,10 +11,11 @@ from comp_linalg.ext import Sort, TopK
 from comp_shape.extents import tie
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.to_linalg.bodies import Body
 from comp_stablehlo.to_linalg.elementwise import lower_elementwise
 from comp_stablehlo.to_linalg.lanes import Lanes, is_unsigned
 from comp_stablehlo.to_linalg.movement import read
-from comp_stablehlo.to_linalg.translation import ScalarBody, Translation, part_types, rules
+from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
 
 
@@ -37,7 +38,11 @@ class _Comparator:
             for operand in op.operands:
                 if (constant := constant_of(operand)) is not None:
                     self._record(operand, constant, frozenset())
-            if isinstance(op, hlo.Elementwise) and all(operand in self.known for operand in op.operands):
+            if (
+                isinstance(op, hlo.Elementwise)
+                and not op.result.type.rank
+                and all(operand in self.known for operand in op.operands)
+            ):
                 numbers, sides = zip(*map(self.known.__getitem__, op.operands), strict=True)
                 function = (type(op), numbers, op.result.type, attributes_key(op.attrs))
                 self._record(op.result, function, frozenset().union(*sides))
@@ -117,19 +122,18 @@ def sort(op: hlo.Sort, t: Translation) -> list[Value]:
     inputs = [[build.transpose(t.b, part, order) for part in t.parts(value)] for value in op.inputs]
     payload, comparator = [part for parts in inputs for part in parts], _Comparator(op.comparator.entry)
     if found := comparator.keys():
-        keys, region, captured = comparator.evaluate(found, Lanes(t.b, shape), inputs), Region(), []
+        keys = comparator.evaluate(found, Lanes(t.b, shape), inputs)
+        types = [value.type for value in (*keys, *payload)]
+        new = t.b.create(Sort, [*keys, *payload], (), types=types, regions=[Region()], keys=len(keys))
+        results = [tie(t.b, result, shape) for result in new.results[len(keys) :]]
     else:
-        body = ScalarBody(t, [part.type.element for part in payload for _ in range(2)])
-        pair_of = {position: body.args[2 * position : 2 * position + 2] for position in range(len(payload))}
-        positions, arguments = iter(pair_of), []
-        for parts in inputs:
-            pairs = [pair_of[next(positions)] for _ in parts]
-            arguments += [pair[side] for side in (0, 1) for pair in pairs]
-        keys, region, captured = [], body.finish(body.call(op.comparator, arguments)), body.captured
-    types = [value.type for value in (*keys, *payload)]
-    results = t.b.create(Sort, [*keys, *payload], captured, types=types, regions=[region], keys=len(keys)).results
+        body = Body(t, op.comparator, [part.type.element for part in payload for _ in range(2)])
+        sides = iter(body.args[::2]), iter(body.args[1::2])  # The region takes both parts of a complex number in a row.
+        results = body.finish(body.call([next(side) for parts in inputs for side in sides for _ in parts])).sort(
+            payload
+        )
     back = [order.index(dim) for dim in range(len(order))]
-    return [build.transpose(t.b, tie(t.b, result, shape), back) for result in results[len(keys) :]]
+    return [build.transpose(t.b, result, back) for result in results]
 
 
 @rules.pattern

@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from comp.ir import Block, Builder, ComplexType, Op, Region, TensorType, Value, constant_of, element_type, with_element
+from comp.ir import Block, Builder, ComplexType, Op, Region, Value, element_type, with_element
 from comp.rewrite import PatternSet
 from comp_linalg import build
-from comp_linalg.ops import Yield
 from comp_shape.extents import Extent, elements, extents
 from comp_shape.shapex import TieShape
 from comp_stablehlo.dialects.base import HloOp
@@ -50,11 +49,13 @@ class Translation:
 
     def parts(self, value: Value) -> Sequence[Value]:
         if value not in self.mapping:
-            if self.outside is not None:
-                self.mapping[value] = self.outside(value)
-            else:  # An extent that is worked out below the op whose result it describes.
-                assert isinstance(value.owner, Op)
-                self.op(value.owner)
+            self.mapping[value] = (self.outside or self.early)(value)
+        return self.mapping[value]
+
+    def early(self, value: Value) -> Sequence[Value]:
+        """Translate a value's op out of turn: an extent may be worked out below the op whose result it describes."""
+        assert isinstance(value.owner, Op)
+        self.op(value.owner)
         return self.mapping[value]
 
     def __getitem__(self, value: Value) -> Value:
@@ -131,45 +132,3 @@ class Translation:
             self.ops(block.ops)
         self.b = outer
         return copy
-
-
-class ScalarBody:
-    """Builds the region of a linalg op from regions on tensors of rank 0. `captured` are the tensors that it reads."""
-
-    def __init__(self, outer: Translation, types: Sequence[Any]) -> None:
-        self.outer = outer
-        self.block = Block(types)
-        self.args = list(self.block.args)
-        self.captured: list[Value] = []
-        self.lanes = Lanes(Builder(self.block, loc=outer.b.loc), None)
-
-    def call(self, region: Region, arguments: Sequence[Value]) -> list[Value]:
-        inner = Translation(self.lanes.b, scalar=True)
-        inner.bind(region.entry.args, arguments)
-        ops = [op for outer in region.entry.ops for op in outer.walk()]
-        defined = {block for op in ops for part in op.regions for block in part.blocks} | {region.entry}
-        for op in ops:
-            for value in (*op.operands, *op.results):
-                if isinstance(value.type, TensorType) and value.type.rank:
-                    raise op.error(f"works on {value.type} in a region that may only work on single elements")
-                if value not in inner.mapping and value.block not in defined:
-                    self._capture(value, inner)
-        inner.ops(region.entry.ops[:-1])
-        return inner.flat(region.entry.terminator.operands)
-
-    def _capture(self, value: Value, inner: Translation) -> None:
-        if constant_of(value) is not None:
-            return inner.op(value.owner)  # type: ignore[arg-type]
-        parts = self.outer.parts(value)
-        self.captured += parts
-        inner.mapping[value] = [self.block.add_argument(element_type(part.type)) for part in parts]
-
-    def finish(self, results: Sequence[Value]) -> Region:
-        self.lanes.b.create(Yield, results)
-        return Region([self.block])
-
-
-def scalar_region(t: Translation, region: Region) -> tuple[Region, list[Value]]:
-    """The region on scalars, and the tensors that it captures."""
-    body = ScalarBody(t, [type for arg in region.entry.args for type in part_types(arg.type, True)])
-    return body.finish(body.call(region, body.args)), body.captured
