@@ -9,7 +9,10 @@ from comp.ir import Builder, DenseAttr, DictAttr, Op
 from comp_affine.machine import Machine
 from comp_hal.host import executable_of
 from comp_hal.ops import ExecutableBinary
-from comp_llvm import compile_kernels, describe
+from comp_hal_cpu.device.cores import usable_threads
+from comp_llvm import Compilation, describe
+
+_COMPILATION = "cpu-compilation"
 
 
 def fingerprint(settings: Settings) -> str:
@@ -17,12 +20,17 @@ def fingerprint(settings: Settings) -> str:
 
 
 def select_cpu(module: Op, context: Context) -> None:
-    describe(context.settings.cpu).stamp(module)
+    """Also lets LLVM start on each kernel as soon as it is generated, beside the passes that follow."""
+    machine = describe(context.settings.cpu)
+    machine.stamp(module)
+    compilation = context.notes[_COMPILATION] = Compilation(machine, usable_threads())
+    context.notes["kernel-listener"] = compilation.start
 
 
 def compile_executable(module: Op, context: Context, device: str) -> None:
     machine, executable = Machine.of(module), executable_of(module)
-    objects = compile_kernels(executable.body.entry.ops, machine)
+    compilation = context.notes.pop(_COMPILATION, None) or Compilation(machine, usable_threads())
+    objects = compilation.finish(executable.body.entry.ops)
     Builder.before(executable).create(
         ExecutableBinary,
         sym_name=executable.sym_name,

@@ -6,12 +6,12 @@ pipelines:
       - select-cpu
       - hal-outline-buffers
       - pipeline: codegen
-      - cpu-compile-kernels
       - hal-hoist-invariants
       - hal-hoist-constants
       - hal-order-updates
       - hal-flatten-shapes
       - hal-plan-memory
+      - cpu-compile-kernels
       - convert-hal-to-vm
       - convert-std-to-vm
 

@@ -90,8 +90,8 @@ class Scalarizer:
             _expect_same_buffers(carried, inits)
             return _scalars_of(carried)
 
-        before.insert(scf.Condition(f._inside(before, True, test), loc=op.loc))
-        after.insert(scf.Yield(f._inside(after, False, step), loc=op.loc))
+        before.insert(scf.Condition(f.inside(before, True, test), loc=op.loc))
+        after.insert(scf.Yield(f.inside(after, False, step), loc=op.loc))
         state = [each.memref for each in inits if isinstance(each, Version)]
         if any(self._newest[memref] is not start[memref] for memref in start if memref not in state):
             raise Unsuitable  # Each iteration would need the contents from before the loop.
