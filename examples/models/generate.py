@@ -15,7 +15,7 @@ import comp_torch
 NEW_TOKENS = 24
 
 model, tokenizer = DecoderStep(), AutoTokenizer.from_pretrained(DISTILGPT2)
-prompt = tokenizer.encode(" ".join(sys.argv[1:]) or "The best way to learn how a compiler works is")
+prompt = tokenizer.encode(" ".join(sys.argv[1:]) or "In this chapter, we will learn how to")
 length = len(prompt) + NEW_TOKENS
 
 empty = model.empty_cache(length)

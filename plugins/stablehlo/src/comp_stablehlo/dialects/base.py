@@ -52,7 +52,7 @@ class HloOp(Op):
     __slots__ = ()
     kinds: ClassVar[Kind] = ANY  # of the elements of every operand and result
     any_result_element: ClassVar[bool] = False  # only the inferred shape binds
-    memoized: ClassVar[bool] = True  # its types and attributes alone decide whether it is valid
+    memoized: ClassVar[bool] = True  # its attributes and types, those of its regions too, decide whether it is valid
 
     def infer(self) -> Types | None:
         return None
@@ -71,9 +71,11 @@ class HloOp(Op):
         return inferred
 
     def verify(self) -> None:
-        if self.regions or not self.memoized:
+        if not self.memoized:
             return self._verify()
         key = (type(self), len(self.results), *[v.type for v in self.operands + self.results], *self.attrs.items())
+        for region in self.regions:
+            key += (tuple([(*types_of(b.args), None, *types_of(b.terminator.operands)) for b in region.blocks]),)
         if key not in _verified:
             self._verify()
             if len(_verified) > _MAX_VERIFIED:

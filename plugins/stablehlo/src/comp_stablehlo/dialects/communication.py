@@ -221,6 +221,7 @@ class AsyncStart(HloOp):
     inputs: Operands[TensorType]
     body: Body
     result: Result[FutureType]
+    memoized = False
 
     def check(self) -> None:
         self.require(len(self.body.entry.ops) == 2, "needs a body of one op and a return")
