@@ -51,6 +51,11 @@ def _literal(attribute: Any) -> Any:
     return value
 
 
+def _in_range(value: int | float, type: Any) -> bool:
+    """A signless integer may be given as signed or as unsigned."""
+    return isinstance(value, float) or -(1 << type.width) // 2 <= value < 1 << type.width
+
+
 @arith.op("constant", pure=True, constant=True)
 class Constant(Op):
     """A Python number for a scalar, or a `DenseAttr`."""
@@ -88,7 +93,7 @@ class Constant(Op):
         value, type = self.value, self.result.type
         if isinstance(value, DenseAttr):
             self.expect_result(value.type)
-        elif not isinstance(type, FLOATS if isinstance(value, float) else INTEGERS):
+        elif not isinstance(type, FLOATS if isinstance(value, float) else INTEGERS) or not _in_range(value, type):
             raise self.error(f"cannot hold {value} as {type}")
 
 
