@@ -1,9 +1,12 @@
 """Loops that become one kernel, and loops that must not, against the reference target."""
 
+import math
+
 import numpy as np
 import pytest
 
 import comp
+from comp_hal_cpu.profile import time_dispatches
 
 STATE = "tensor<i32>, tensor<4xf32>, tensor<50x4xf32>"
 ROW = "tensor<1x4xf32>"
@@ -93,3 +96,25 @@ def test_loop(name):
         arguments = np.int32(trips), y, m, t[::-1].copy()
         for actual, expected in zip(native["main"](*arguments), reference["main"](*arguments), strict=True):
             np.testing.assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize(("trips", "launches"), [(0, 0), (5, 1), (9, 9)])
+def test_a_few_rounds_on_a_big_tensor_fuse(trips, launches):
+    state = "tensor<i32>, tensor<20000xi32>"
+    program = comp.compile(f"""func.func @main(%x: tensor<20000xi32>) -> tensor<20000xi32> {{
+      %one = stablehlo.constant dense<1> : tensor<i32>
+      %end = stablehlo.constant dense<{trips + 1}> : tensor<i32>
+      %r:2 = stablehlo.while(%i = %one, %y = %x) : {state} cond {{
+        %more = stablehlo.compare LT, %i, %end : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        stablehlo.return %more : tensor<i1>
+      }} do {{
+        %factor = stablehlo.broadcast_in_dim %i, dims = [] : (tensor<i32>) -> tensor<20000xi32>
+        %y1 = stablehlo.multiply %y, %factor : tensor<20000xi32>
+        %next = stablehlo.add %i, %one : tensor<i32>
+        stablehlo.return %next, %y1 : {state}
+      }}
+      return %r#1 : tensor<20000xi32>
+    }}""")
+    x = np.arange(20000, dtype=np.int32) % 100
+    np.testing.assert_array_equal(program["main"](x), x * math.factorial(trips))
+    assert sum(dispatch.calls for dispatch in time_dispatches(program, "main", [x], 1)[0]) == launches

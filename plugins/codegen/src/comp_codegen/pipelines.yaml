@@ -2,6 +2,7 @@ pipelines:
   codegen:
     description: Fuse linalg ops into dispatches, and generate a kernel for each.
     steps:
+      - codegen-unroll
       - linalg-simplify
       - cse
       - codegen-small-loops

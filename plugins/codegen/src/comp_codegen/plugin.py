@@ -12,6 +12,11 @@ REQUIRES = ("linalg", "hal")
 def comp_passes() -> list[PassSpec]:
     return [
         PassSpec(
+            "codegen-unroll",
+            "Unroll short loops of elementwise work on big tensors, so that their rounds fuse.",
+            "comp_codegen.ext.unroll:run",
+        ),
+        PassSpec(
             "codegen-small-loops",
             "Turn each loop over a few numbers into one kernel, with its state in registers.",
             "comp_codegen.ext.small_loops:run",
