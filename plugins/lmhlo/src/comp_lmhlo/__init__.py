@@ -1,0 +1,1 @@
+"""LMHLO: an input dialect whose ops read and write buffers."""
