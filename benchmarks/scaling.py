@@ -8,6 +8,7 @@ cost per op at the large size over that at the small one. The status is 1 if a s
 """
 
 import argparse
+import gc
 import json
 import resource
 import subprocess
@@ -18,7 +19,9 @@ from pathlib import Path
 from time import process_time
 
 import comp
+from comp.hooks import resolve
 from comp.job import Job
+from comp.manager import collector_paused, run_steps
 from comp.registry import default_registry
 
 TENSOR = "tensor<8x16xf32>"
@@ -63,7 +66,7 @@ SHAPES: dict[str, Callable[[int], str]] = {"chain": chain, "ladder": ladder, "fu
 
 def measure(shape: str, ops: int, target: str) -> dict[str, float]:
     """Seconds of CPU time by step, and the bytes by which the compile raised the peak memory."""
-    comp.compile(SHAPES[shape](30), target)
+    comp.compile(comp.parse(SHAPES[shape](30)), target)  # Imports the passes: a module is never cached.
     text = SHAPES[shape](ops)
     seconds: Counter[str] = Counter()
     before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, process_time()
@@ -73,11 +76,16 @@ def measure(shape: str, ops: int, target: str) -> dict[str, float]:
         seconds[name] += process_time() - clock  # type: ignore[assignment]
         clock = process_time()
 
-    module = comp.parse(text)
-    lap("(parse and verify)")
-    context = comp.Context(default_registry(), comp.Settings(target=target))
-    Job(context, observers=[lambda step, *_: lap(step.name)]).compile(module)
-    lap("(build)")
+    with collector_paused():
+        module = comp.parse(text)
+        lap("(parse and verify)")
+        context = comp.Context(default_registry(), comp.Settings(target=target))
+        route = Job(context).route(module)
+        run_steps(module, route.steps, context, observers=[lambda step, *_: lap(step.name)])
+        resolve(route.target.build)(module, context)
+        lap("(build)")
+    gc.collect(0)
+    lap("(collect garbage)")
     return {**seconds, "bytes": (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024}
 
 

@@ -165,7 +165,8 @@ def test_the_variant_without_fusion_and_the_profile():
     unfused = ["--pipelines", ROOT / "pipelines.yaml", "--target-pipeline", "cpu-unfused"]
     assert run_comp("run", "model.mlir", *unfused, *INPUTS) == RESULT
     fused, apart = (run_comp("bench", "model.mlir", "--seconds", "0", "--profile", *more) for more in ([], unfused))
-    assert apart.count("model.mlir:") == 4 > fused.count("model.mlir:") > 0
+    dispatches = [len(re.findall(r"% .* model\.(mlir|py):\d", listing)) for listing in (apart, fused)]
+    assert dispatches[0] == 4 > dispatches[1] > 0
     filecheck(fused, "// CHECK: @main: median\n// CHECK: GFLOP/s GB/s of limit source\n// CHECK: peak memory")
 
 

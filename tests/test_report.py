@@ -10,12 +10,13 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
-MODEL = f"""func.func @main(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {{
-  %0 = stablehlo.tanh %x {{my.note = "{MARKUP}"}} : tensor<8x8xf32>
-  %1 = stablehlo.abs %x : tensor<8x8xf32>
-  %2 = stablehlo.dot %0, %x : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x8xf32>
-  %3 = stablehlo.dot %2, %2 : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x8xf32>
-  return %3 : tensor<8x8xf32>
+MODEL = f"""!t = tensor<256x256xf32>
+func.func @main(%x: !t) -> !t {{
+  %0 = stablehlo.tanh %x {{my.note = "{MARKUP}"}} : !t
+  %1 = stablehlo.abs %x : !t
+  %2 = stablehlo.dot %0, %x : (!t, !t) -> !t
+  %3 = stablehlo.dot %2, %2 : (!t, !t) -> !t
+  return %3 : !t
 }}
 """
 

@@ -10,7 +10,6 @@ from comp.text import Printer
 
 Line = tuple[Op | None, str]
 
-MAX_COLUMNS = 400
 _LARGE_CONSTANT = 1024  # bytes
 _MARK = re.compile("\0([0-9]+)\0")  # The printer escapes this character wherever a program has it.
 
@@ -41,7 +40,7 @@ def listing(module: Op) -> list[Line]:
     lines: list[Line] = []
     for line in printer.op(module).split("\n"):
         parts = _MARK.split(line)
-        lines.append((printer.ops[int(parts[1])] if len(parts) > 1 else None, "".join(parts[::2])[:MAX_COLUMNS]))
+        lines.append((printer.ops[int(parts[1])] if len(parts) > 1 else None, "".join(parts[::2])))
     return lines
 
 

@@ -12,8 +12,9 @@ from typing import Any
 from comp.ir import Op
 from comp.pipelines import Step
 from comp.report.graph import dispatch_graph
-from comp.report.listing import MAX_COLUMNS, Line, listing, source_lines
+from comp.report.listing import Line, listing, source_lines
 
+_MAX_COLUMNS = 1000
 _SAME, _ADDED, _CHANGED, _REMOVED = range(4)
 _VALUE_NAME = re.compile(r"%[\w$.#-]+")
 
@@ -74,13 +75,13 @@ class Recorder:
         return _SAME if renumbered else _CHANGED
 
     def _row(self, op: Op | None, text: str, state: int) -> tuple[int, int, int]:
-        origin = source_lines(op.loc) if op else ()
+        text, origin = text[:_MAX_COLUMNS], source_lines(op.loc) if op else ()
         return self.texts.setdefault(text, len(self.texts)), self.origins.setdefault(origin, len(self.origins)), state
 
     def page(self) -> str:
         data = {
             "title": self.title,
-            "source": [line[:MAX_COLUMNS].rstrip() for line in self.source.split("\n")],
+            "source": [line[:_MAX_COLUMNS].rstrip() for line in self.source.split("\n")],
             "texts": list(self.texts),
             "origins": list(self.origins),
             "stages": self.stages,
