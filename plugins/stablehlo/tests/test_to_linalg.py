@@ -23,7 +23,8 @@ def check(op, arguments, expected, before="", dynamic=False, target="cpu"):
     takes, gives = (
         [type_of(array, dynamic and array.ndim > 1) for array in arrays] for arrays in (arguments, expected)
     )
-    source = f"""func.func @main({", ".join(f"%x{i}: {type}" for i, type in enumerate(takes))}) -> ({", ".join(gives)}) {{
+    parameters = ", ".join(f"%x{i}: {type}" for i, type in enumerate(takes))
+    source = f"""func.func @main({parameters}) -> ({", ".join(gives)}) {{
       {before}
       %r:{len(gives)} = {op} : ({", ".join(takes)}) -> ({", ".join(gives)})
       return {", ".join(f"%r#{i}" for i in range(len(gives)))} : {", ".join(gives)}
@@ -126,7 +127,7 @@ def test_cholesky_reads_one_triangle(lower, dynamic):
     m = (floats(2, 5, 5) + 1j * floats(2, 5, 5)).astype(np.complex64)
     a = m @ m.conj().swapaxes(1, 2) + np.eye(5, dtype=np.float32)
     factor = np.linalg.cholesky(a, upper=not lower)
-    a[:, np.tri(5, dtype=bool).T != np.eye(5) if lower else np.tri(5, k=-1, dtype=bool)] = np.nan
+    a[:, ~np.tri(5, dtype=bool) if lower else np.tri(5, k=-1, dtype=bool)] = np.nan
     check(f'"stablehlo.cholesky"(%x0) {{lower = {str(lower).lower()}}}', [a], [factor], dynamic=dynamic)
 
 
@@ -180,3 +181,16 @@ def test_rng_has_the_distribution_asked_for():
     assert 1 <= uniform.min() < 1.01 and 2.99 < uniform.max() < 3
     moments = [uniform.mean(), normal.mean(), normal.std(), np.corrcoef(uniform, normal)[0, 1]]
     np.testing.assert_allclose(moments, [2, 1, 3, 0], atol=0.07)
+
+
+@pytest.mark.parametrize(("taps", "period", "low", "high"), [(4, 2, 2, 2), (3, 2, 1, 2), (2, 3, -1, 4), (5, 3, 6, -2)])
+def test_a_transposed_convolution_keeps_an_infinity_to_its_own_windows(taps, period, low, high):
+    x, w = floats(2, 7, 3), floats(taps, 3, 4)
+    x[0, 3, 1] = np.inf
+    spread = np.zeros((2, 16 + 6 * period + 1, 3), np.float32)
+    spread[:, 8 : 9 + 6 * period : period] = x
+    windows = np.lib.stride_tricks.sliding_window_view(spread[:, 8 - low : 9 + 6 * period + high], taps, 1)
+    op = f"""\"stablehlo.convolution"(%x0, %x1) {{dimension_numbers = #stablehlo.conv<[b, 0, f]x[0, i, o]->[b, 0, f]>,
+      lhs_dilation = array<i64: {period}>, padding = dense<[[{low}, {high}]]> : tensor<1x2xi64>,
+      feature_group_count = 1, batch_group_count = 1}}"""
+    check(op, [x, w], [np.einsum("bpik,kio->bpo", windows, w)])

@@ -73,9 +73,11 @@ def fit(function, low, high, bound):
 
 
 if __name__ == "__main__":
-    print('"""Written by `tools/fit_polynomials.py`. Each is a center c, then the coefficients in x - c, highest first."""')
+    print('"""Written by `tools/fit_polynomials.py`. Each is a center c and the coefficients in x - c, falling."""')
     print("\n# fmt: off")
     for name, what, *problem in FITS:
         center, coefficients = fit(*problem)
-        listed = textwrap.fill(", ".join(map(repr, coefficients)) + ",", 120, initial_indent="    ", subsequent_indent="    ")
+        listed = textwrap.fill(
+            ", ".join(map(repr, coefficients)) + ",", 120, initial_indent="    ", subsequent_indent="    "
+        )
         print(f"# {what}\n{name} = {center!r}, (\n{listed}\n)")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from comp.ir import Module, Op
@@ -22,8 +22,16 @@ class Form(NamedTuple):
     print: Callable[[Any, Printer], str | None]
 
 
-@cache
-def custom_form(cls: Any) -> Form | None:
+_forms: dict[type, Form | None] = {}
+
+
+def custom_form(cls: type[Op]) -> Form | None:
+    if cls not in _forms:
+        _forms[cls] = _find_form(cls)
+    return _forms[cls]
+
+
+def _find_form(cls: Any) -> Form | None:
     """A class with only one of `parse` and `print` takes the other from its `syntax`, or prints in generic form."""
     form = None
     if spelt := _MODULE_SYNTAX if cls is Module else cls.syntax:

@@ -120,7 +120,7 @@ class Syntax:
         if piece == "$type":
             return _Directive(self._read_shared_type, _write_shared_type)
         if piece[0] != "$":
-            return _Directive(lambda p, parts: p.accept(piece) or p.expect(piece), lambda op, p: piece, piece)
+            return _Directive(lambda p, parts: p.expect(piece), lambda op, p: piece, piece)
         field = self.schema.fields[piece[1:]]
         return self._attribute(field) if field.group == "attrs" else _ssa_field(field)
 
@@ -141,7 +141,7 @@ class Syntax:
             if is_shared or not first.varies:
                 types = [p.type()]
             elif first.group == "operands":
-                types = [(i and p.expect(",")) or p.type() for i in range(len(parts.fields.get(first.name, ())))]
+                types = _counted_types(p, len(parts.fields.get(first.name, ())))
             else:
                 types = p.types()
             for field in fields:
@@ -224,6 +224,15 @@ def _ssa_field(field: Any) -> _Directive:
         return ", ".join(map(getattr(p, writer), _items(op, field)))
 
     return _Directive(read, write, opening=opening, is_set=lambda op: bool(_items(op, field)))
+
+
+def _counted_types(p: Parser, count: int) -> list[Type]:
+    """A comma after the last belongs to what follows."""
+    types = [p.type()] if count else []
+    while len(types) < count:
+        p.expect(",")
+        types.append(p.type())
+    return types
 
 
 def _items(op: Op, field: Any) -> Sequence[Any]:

@@ -47,7 +47,9 @@ def acosh(x: Term) -> Term:
 def asinh(x: Term) -> Term:
     a = abs(x)
     large, square = a > LARGE, a * a
-    return flip_sign(log1p(where(large, a - 1, a + square / (1 + sqrt(1 + square)))) + where(large, LOG_2, x.like(0)), x)
+    return flip_sign(
+        log1p(where(large, a - 1, a + square / (1 + sqrt(1 + square)))) + where(large, LOG_2, x.like(0)), x
+    )
 
 
 def atanh(x: Term) -> Term:

@@ -1,4 +1,4 @@
-"""Dot products and convolutions, as the sum of a product of two views."""
+"""Dot products, as the sum of a product of two views."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from comp_linalg.build import Domain
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.to_linalg.elementwise import table_for
 from comp_stablehlo.to_linalg.lanes import Lanes, computed, stored
-from comp_stablehlo.to_linalg.movement import padded, padded_extent, read
+from comp_stablehlo.to_linalg.movement import padded, read
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
 
 
-def _contract(
-    op: Any, t: Translation, domain: Domain, left: Sequence[Any], right: Sequence[Any], padding: Any = None
+def contract(
+    op: Any, t: Translation, domain: Domain, rank: int, left: Sequence[Any], right: Sequence[Any], padding: Any = None
 ) -> list[Value]:
-    """The domain's first dimensions are the result's. `padding` is the shape, lows and steps of a padded lhs."""
-    element, rank = op.result.type.element, op.result.type.rank
+    """Sums over all but the first `rank` dimensions. `padding` is the shape, lows and steps of a padded lhs."""
+    element = op.result.type.element
     is_complex, part = isinstance(element, ComplexType), stored(element)
     if 0 in domain.shape:
         return [build.splat(t.b, 0, domain.shape[:rank], part)] * (1 + is_complex)
@@ -31,7 +31,9 @@ def _contract(
         wide = max((computed(each) for each in floats if isinstance(each, FloatType)), key=lambda each: each.width)
     table, zero = table_for(wide), build.splat(t.b, 0, (), wide)
     target = ComplexType(wide) if is_complex else wide if isinstance(wide, FloatType) else element
-    lhs = [padded(t, x, *padding, zero) if padding else x for x in t.converted(op.lhs, target)]
+    lhs = [
+        padded(t, x, padding[0], padding[1], padding[2], zero) if padding else x for x in t.converted(op.lhs, target)
+    ]
     lhs = [read(t, x, domain, left) for x in lhs]
     rhs = [read(t, x, domain, right) for x in t.converted(op.rhs, target)]
     e = Lanes(t.b, domain.shape[:rank])
@@ -63,33 +65,4 @@ def dot_general(op: hlo.DotGeneral, t: Translation) -> list[Value]:
 
     left = indices(op.lhs.type.rank, numbers.lhs_batching_dimensions, numbers.lhs_contracting_dimensions)
     right = indices(op.rhs.type.rank, numbers.rhs_batching_dimensions, numbers.rhs_contracting_dimensions)
-    return _contract(op, t, domain, left, right)
-
-
-@rules.pattern
-def convolution(op: hlo.Convolution | hlo.DynamicConv, t: Translation) -> list[Value]:
-    numbers, image, kernel, shape = op.numbers, t.shape(op.lhs), t.shape(op.rhs), t.shape(op.result)
-    summed = (*numbers.kernel_spatial_dimensions, numbers.kernel_input_feature_dimension)
-    domain = Domain([*shape, *(kernel[dim] for dim in summed)])
-    *taps, channel = domain.indices[len(shape) :]
-    batch, feature = domain.indices[numbers.output_batch_dimension], domain.indices[numbers.output_feature_dimension]
-    groups = op.feature_group_count * op.batch_group_count
-    group = feature // (domain.extent(shape[numbers.output_feature_dimension]) // groups) if groups > 1 else 0
-    if op.batch_group_count > 1:
-        batch += domain.extent(shape[numbers.output_batch_dimension]) * group
-    first_channel = domain.extent(domain.shape[-1]) * group if op.feature_group_count > 1 else 0
-    left = {numbers.input_batch_dimension: batch, numbers.input_feature_dimension: channel + first_channel}
-    right = {numbers.kernel_output_feature_dimension: feature, numbers.kernel_input_feature_dimension: channel}
-    edges = t.integers(op.padding) if isinstance(op.padding, Value) else [edge for pair in op.padding for edge in pair]
-    lows: list[Any] = [0] * len(image)
-    steps = [1] * len(image)
-    for i, tap in enumerate(taps):
-        dim, kernel_dim = numbers.input_spatial_dimensions[i], numbers.kernel_spatial_dimensions[i]
-        lows[dim], steps[dim] = edges[2 * i], op.lhs_dilation[i]
-        image[dim] = padded_extent(t, image[dim], lows[dim], edges[2 * i + 1], steps[dim])
-        left[dim] = (
-            domain.indices[numbers.output_spatial_dimensions[i]] * op.window_strides[i] + tap * op.rhs_dilation[i]
-        )
-        right[kernel_dim] = domain.extent(kernel[kernel_dim]) - 1 - tap if op.window_reversal[i] else tap
-    ordered = ([indices[dim] for dim in sorted(indices)] for indices in (left, right))
-    return _contract(op, t, domain, next(ordered), next(ordered), (image, lows, steps))
+    return contract(op, t, domain, len(shape), left, right)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
 from comp.ir import DYNAMIC, FloatType, Region, Value, constant_of
-from comp_affine.index import UNBOUNDED, delinearize, linearize
 from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_linalg.ext import Scan
@@ -16,7 +14,7 @@ from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.to_linalg.bodies import Body, is_scalar
 from comp_stablehlo.to_linalg.elementwise import table_for
 from comp_stablehlo.to_linalg.lanes import Lanes, computed
-from comp_stablehlo.to_linalg.movement import index_type, padded, padded_extent, read
+from comp_stablehlo.to_linalg.movement import padded, padded_extent, read
 from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
 
@@ -26,7 +24,7 @@ _CHOOSING = (hlo.Compare, hlo.Select, hlo.And, hlo.Or, hlo.Not, hlo.Maximum, hlo
 _SHORT_WINDOW = 32
 
 
-def _combiner_of(region: Region) -> Any:
+def combiner_of(region: Region) -> Any:
     """The class of the region's op, if it is just one commutative op on its two arguments."""
     block = region.entry
     op, returned = block.first, block.terminator
@@ -41,7 +39,7 @@ class _Fold:
     def __init__(self, op: Any, t: Translation) -> None:
         self.t, self.op = t, op
         self.elements = [arg.type.element for arg in op.body.entry.args[: len(op.inputs)]]
-        self.combiner = table_for(self.elements[0]).get(_combiner_of(op.body))
+        self.combiner = table_for(self.elements[0]).get(combiner_of(op.body))
         wide = [computed(element) if self.combiner else element for element in self.elements]
         self.inputs, self.inits = (
             [part for value, element in zip(values, wide, strict=True) for part in t.converted(value, element)]
@@ -112,7 +110,7 @@ def reduce(op: hlo.Reduce, t: Translation) -> list[Value]:
     return fold.reduce([build.transpose(t.b, part, order) for part in fold.inputs], len(dims), position)
 
 
-def _windows(
+def windows_of(
     op: Any, t: Translation, sources: Sequence[Value], fills: Sequence[Value], counts: Sequence[Extent]
 ) -> list[Value]:
     """The elements of each window, along new last dimensions."""
@@ -143,7 +141,7 @@ def cumulative(op: hlo.ReduceWindow) -> tuple[int, bool] | None:
             raise op.error("along a dynamic extent needs a region that only computes on single elements")
         return None
     # A scan folds the init in once, not once for each padded place, and may go in the other direction.
-    combiner, init = _combiner_of(op.body), constant_of(op.init_values[0])
+    combiner, init = combiner_of(op.body), constant_of(op.init_values[0])
     if combiner in _NEUTRAL:
         is_same = init is not None and init.data == _NEUTRAL[combiner]
     else:
@@ -157,34 +155,5 @@ def reduce_window(op: hlo.ReduceWindow, t: Translation) -> list[Value]:
     if 0 not in shape and (found := cumulative(op)):
         return fold.scan(*found)
     counts = t.shape(next((result for result in op.results if result.uses), op.results[0]))
-    windows = _windows(op, t, fold.inputs, fold.inits, counts)
+    windows = windows_of(op, t, fold.inputs, fold.inits, counts)
     return fold.reduce(windows, windows[0].type.rank - len(shape))
-
-
-def _selected(op: hlo.SelectAndScatter, t: Translation) -> Value:
-    """The row-major position that each window selects, or -1 if it has only padding."""
-    shape, parts = t.shape(op.operand), t.parts(op.operand)
-    counted = index_type(op.operand.type.size) if op.operand.type.is_static else index_type(1 << 31)
-    whole = Domain(shape)
-    positions = build.iota(t.b, whole, linearize(whole.indices, map(whole.extent, shape)), counted)
-    inits = [build.splat(t.b, -1, (), counted), *(build.splat(t.b, 0, (), part.type.element) for part in parts)]
-    windows = _windows(op, t, (positions, *parts), inits, t.shape(op.source))
-    body = Body(t, op.select, [init.type.element for init in inits] * 2)
-    e, best, other = body.lanes, body.args[: len(inits)], body.args[len(inits) :]
-    is_better = e(arith.AndI, e.compare("sge", best[0], 0), body.call([*best[1:], *other[1:]])[0])
-    keep = e(arith.OrI, is_better, e.compare("slt", other[0], 0))
-    body.finish([e.select(keep, old, new) for old, new in zip(best, other, strict=True)])
-    return body.reduce(windows, inits, windows[0].type.rank - len(shape))[0]
-
-
-@rules.pattern
-def select_and_scatter(op: hlo.SelectAndScatter, t: Translation) -> list[Value]:
-    shape, element = t.shape(op.operand), op.result.type.element
-    targets = [build.broadcast(t.b, part, shape) for part in t.converted(op.init_value, element)]
-    domain = Domain(t.shape(op.source))
-    if 0 in shape or 0 in domain.shape:
-        return targets
-    extents = [domain.extent(extent) for extent in shape]
-    position = domain.symbol(_selected(op, t), -1, min(prod(extent.high for extent in extents) - 1, UNBOUNDED))
-    updates, indices = t.converted(op.source, element), delinearize(position, extents)
-    return Body.of(t, op.scatter).scatter(targets, updates, domain, indices, [position])
