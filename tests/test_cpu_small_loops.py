@@ -41,7 +41,8 @@ ONE_KERNEL = {
       %cell = stablehlo.reshape %sum : (tensor<f32>) -> tensor<1xf32>
       %picked = stablehlo.dynamic_slice %y, %i, sizes = [1] : (tensor<4xf32>, tensor<i32>) -> tensor<1xf32>
       %less = stablehlo.subtract %picked, %cell : tensor<1xf32>
-      %y1 = stablehlo.dynamic_update_slice %y, %less, %next : (tensor<4xf32>, tensor<1xf32>, tensor<i32>) -> tensor<4xf32>
+      %y1 = stablehlo.dynamic_update_slice %y, %less, %next
+        : (tensor<4xf32>, tensor<1xf32>, tensor<i32>) -> tensor<4xf32>
     """
     + write("%m1", "%m", "%y1", "%i"),
     "update in a branch": read("%v", "%m", "%i")

@@ -82,7 +82,7 @@ def test_one_thread_starts_no_other_and_loading_needs_no_compiler(run_script):
     script = """
         before = threads()
         assert is_right() and threads() == before
-        assert not [name for name in sys.modules if name.startswith(("llvmlite", "comp_hal.passes", "comp_codegen.ker"))]
+        assert not {"llvmlite", "comp_hal.ops", "comp_codegen.kernel", "comp_hal_cpu.passes"} & set(sys.modules)
     """
     run_script(script, COMP_THREADS="1")
 

@@ -145,7 +145,8 @@ class Generator:
         )
         self.lines.append(
             f"{', '.join(results)} = scf.for {self.name()} = %zero to {trips} step %one"
-            f" iter_args({carried[0]} = {inits[0]}, {carried[1]} = {inits[1]}) -> ({', '.join(map(type_of, wanted))}) {{"
+            f" iter_args({carried[0]} = {inits[0]}, {carried[1]} = {inits[1]})"
+            f" -> ({', '.join(map(type_of, wanted))}) {{"
         )
         body = self.region(sizes | dict(zip(carried, wanted)), depth, wanted)
         sizes.update(zip(results, wanted))

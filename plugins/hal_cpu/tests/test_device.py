@@ -5,11 +5,11 @@ import platform
 
 import numpy as np
 import pytest
+from comp_hal_cpu.device.launch import run_kernel
 from llvmlite import binding
 
 import comp
 from comp_hal_cpu.device import cores, features, pool
-from comp_hal_cpu.device.launch import run_kernel
 from comp_hal_cpu.device.loader import Code
 from comp_llvm import cpus, describe
 

@@ -10,4 +10,3 @@ pipelines:
       - linalg-fuse
       - codegen-kernels
       - codegen-ext
-      - cse

@@ -19,7 +19,7 @@ def profile(program: Any, name: str, arguments: Sequence[Any], repeats: int) -> 
 def time_dispatches(
     program: Any, name: str, arguments: Sequence[Any], repeats: int
 ) -> tuple[list[DispatchProfile], int]:
-    """The dispatches of one call, each at its fastest in `repeats`; and its peak bytes, results and scratch included."""
+    """The dispatches of one call, each at its fastest in `repeats`, and its peak bytes beyond the arguments."""
     function = program[name]
     launches: list[Launch] = program.modules["cpu"].launches if "cpu" in program.modules else []
     function(*arguments)

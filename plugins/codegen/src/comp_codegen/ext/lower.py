@@ -14,7 +14,7 @@ def run(module: Op, context: Context) -> None:
     ops = [op for op in module.walk() if type(op) in (Sort, TopK, Fft)]
     if not ops:
         return
-    library = Library(module)
+    library = Library(module, context)
     for op in ops:
         match op:
             case Sort() if op.body.blocks:

@@ -101,7 +101,7 @@ class Scalarizer:
         )
 
     def _choose(self, condition: Value, *sides: Callable[[], list[Held]]) -> list[Held]:
-        start, outcomes, changed = dict(self._newest), [], set()
+        start, outcomes, changed = dict(self._newest), [], set[Value]()
 
         def run(side: Callable[[], list[Held]]) -> Values:
             self._newest = dict(start)
@@ -135,7 +135,7 @@ class Scalarizer:
         for op in block.ops[:-1]:
             if op.constant or type(op) in (TieShape, MakeRankedShape):
                 continue
-            if type(op) is View and not is_small(op.result):
+            if isinstance(op, View) and not is_small(op.result):
                 self._lazy.add(op.result)
             else:
                 self.held.update(zip(op.results, self._op(op), strict=True))

@@ -9,6 +9,7 @@ from typing import Any
 
 from comp import Context
 from comp.ir import Builder, Op, TensorType, Value, element_type
+from comp_affine.index import expr
 from comp_codegen import memory
 from comp_codegen.ext.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
 from comp_codegen.job import Library
@@ -20,7 +21,6 @@ from comp_hal.ops import UNTIED, Dispatch
 from comp_linalg.indexing import cycles, is_elementwise
 from comp_linalg.ops import Reduce
 from comp_shape.extents import extents
-from comp_affine.index import expr
 from comp_std import arith, scf, tensor
 
 _LAUNCH_CYCLES = 300  # what an iteration on the host costs at least
@@ -31,7 +31,7 @@ _DIVISIONS = (arith.DivSI, arith.DivUI, arith.FloorDivSI, arith.CeilDivSI, arith
 
 def run(module: Op, context: Context) -> None:
     loops = [op for function in host_functions(module) for op in function.walk() if isinstance(op, scf.While)]
-    library = Library(module) if loops else None
+    library = Library(module, context) if loops else None
     for loop in loops:
         if library and loop.block is not None and _is_promising(loop):  # An inner loop goes with its outer one.
             try:

@@ -52,6 +52,6 @@ def _is_big(value: Value) -> bool:
 
 def _keeps_elements_apart(op: Op) -> bool:
     """A view of big state would read neighbours, which each further round would compute again."""
-    if type(op) is View:
+    if isinstance(op, View):
         return not _is_big(op.source)
     return op.terminator or (op.pure and not op.regions)

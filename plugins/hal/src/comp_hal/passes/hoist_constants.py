@@ -85,7 +85,7 @@ def _choose(known: dict[Op, None]) -> tuple[list[Value], set[Op], dict[Op, None]
 
 def _traffic(op: Dispatch) -> tuple[int, int]:
     """The bytes that a dispatch reads and writes. A splat counts for nothing, as it takes no room in the program."""
-    stored = [v for v in op.arguments if isinstance(v.type, TensorType) and not getattr(constant_of(v), "is_splat", 0)]
+    stored = [v for v in op.operands if isinstance(v.type, TensorType) and not getattr(constant_of(v), "is_splat", 0)]
     return sum(static_bytes(value.type) for value in stored), sum(static_bytes(value.type) for value in op.results)
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from comp.context import Context
 from comp.ir import DYNAMIC, UNIT, Block, Builder, FunctionType, MemRefType, Op, Value, i8, index
+from comp_hal.arena import Arena
 from comp_hal.host import executable_of, host_functions
 from comp_hal.ops import DispatchBuffers
-from comp_std import arith
+from comp_hal.storage import static_bytes
+from comp_std import arith, memref
 from comp_std.func import Func, Return
 
 _KERNEL_PREFIX = (index, index, MemRefType([DYNAMIC], i8))  # begin, end, scratch
@@ -26,11 +28,32 @@ def _outline(function: Func, executable: Op) -> None:
     entry.args[:0] = [Value(type, entry, 0) for type in _KERNEL_PREFIX]
     for position, argument in enumerate(entry.args):
         argument.index = position
+    scratch_bytes = _place_temporaries(function, entry.args[2])
     name = f"{function.sym_name}.kernel"
     kernel = Builder(executable.regions[0].entry, loc=function.loc).create(
         Func, regions=[function.body.take()], sym_name=name, function_type=FunctionType(_KERNEL_PREFIX + inputs, ())
     )
     kernel.attrs["llvm.kernel"] = UNIT
     b = Builder(function.body.append(Block(inputs)), loc=function.loc)
-    b.create(DispatchBuffers, arith.constant(b, 1), arith.constant(b, 0), function.entry.args, kernel=name)
+    b.create(DispatchBuffers, arith.constant(b, 1), arith.constant(b, scratch_bytes), function.entry.args, kernel=name)
     b.create(Return, ())
+
+
+def _place_temporaries(function: Func, scratch: Value) -> int:
+    """Turn each allocation into a view of the kernel's scratch, and return the bytes that they need together."""
+    arena = Arena()
+    places: dict[Value, tuple[int, int]] = {}
+    for op in function.walk():
+        if isinstance(op, memref.Allocation):
+            if op.extents:
+                raise op.error("needs a static shape")
+            b, size = Builder.before(op), static_bytes(op.result.type)
+            offset = arena.allocate(size)
+            view = b.emit(memref.View, scratch, arith.constant(b, offset), (), type=op.result.type)
+            places[view] = offset, size
+            op.replace_with([view])
+        elif isinstance(op, memref.Dealloc):
+            if op.buffer in places and op.buffer.block is op.block:
+                arena.free(*places.pop(op.buffer))
+            op.erase()
+    return arena.size

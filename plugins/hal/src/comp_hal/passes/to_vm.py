@@ -199,7 +199,7 @@ class _Lowering:
         return fresh
 
     def _rodata(self, array: Any) -> _Place:
-        return _Place(self.prologue.emit(vm.Rodata, value=np.require(array, requirements="CA"), type=vm.REF))
+        return _Place(self.prologue.emit(vm.Rodata, value=np.require(array, requirements=("C", "A")), type=vm.REF))
 
     def _bytes(self, b: Builder, type: ShapedType, extents: Sequence[Value]) -> Value:
         static = type.with_shape(extent for extent in type.shape if extent != DYNAMIC) if extents else type
