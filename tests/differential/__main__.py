@@ -44,8 +44,13 @@ class Worker:
         try:
             return self.pool.submit(judge_in_time, program, options).result()
         except BrokenProcessPool:
-            self.pool = None
+            self.close()
             return Failure("the process crashes or hangs")
+
+    def close(self):
+        if self.pool:
+            self.pool.shutdown()
+        self.pool = None
 
 
 def write(folder, seed, program, failure, options):
@@ -81,7 +86,7 @@ def main():
         if time.monotonic() > deadline:
             break
         cpu = given.cpu[seed % len(given.cpu)]
-        options = Options(given.target, None if cpu == "host" else cpu, given.guard_pages)
+        options = Options(given.target, None if cpu == "host" else cpu, given.guard_pages, donate=seed % 7 == 0)
         program, ran = generate(seed), ran + 1
         if not (failure := worker.judge(program, options)):
             continue
@@ -94,6 +99,7 @@ def main():
                 distinct.add((failure.kind, ops))
                 write(given.failures, seed, program, failure, options)
                 print(f"seed {seed}: {failure.kind}: {ops[:200]}", flush=True)
+    worker.close()
     for kind, count in kinds.most_common():
         print(f"{count:6} {kind}")
     print(f"{ran - kinds.total()} of {ran} programs agree")

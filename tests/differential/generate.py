@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from . import arithmetic, folds, movement
+from . import arithmetic, folds, motifs, movement
 from .arithmetic import exact, is_real, tame
 from .generator import Generator, Unsuitable, can_be_whole, require
 from .program import ANYTHING, Facts, Program, is_inexact
 
-PLAIN = arithmetic.RECIPES | movement.RECIPES | folds.RECIPES
+PLAIN = arithmetic.RECIPES | movement.RECIPES | folds.RECIPES | motifs.RECIPES
 
 
 def grow(g, count, recipes):
@@ -52,7 +52,7 @@ def state(g):
 
 def while_(g):
     carried = [g.scalar(0, "i32"), *(state(g) for _ in range(g.randint(1, 2)))]
-    trips = g.given(g.choice([0, 1, 2, 3, 5]), "i32", constant=g.chance(0.6))
+    trips = g.given(g.choice([0, 1, 2, 3, 5, 20]), "i32", constant=g.chance(0.6))
 
     def body(counter, *values):
         g.pool += [counter, *values]
@@ -78,7 +78,7 @@ RECIPES = PLAIN | {while_: 3, branch: 1.5}
 def generate(seed):
     """Every fifth program has dynamic extents."""
     g = Generator(seed, dynamic=seed % 5 == 4)
-    grow(g, g.choice([1, 2, 3, 4, 6, 8, 12]), RECIPES)
+    grow(g, g.choice([1, 2, 3, 4, 6, 8, 12, 16]), RECIPES)
     computed = [
         value for step in g.steps if "stablehlo.constant" not in step.text.split("\n")[0] for value in step.results
     ]

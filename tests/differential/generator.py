@@ -40,7 +40,8 @@ class Generator(random.Random):
         self.numbers = np.random.default_rng(seed)
         self.names = (f"%v{i}" for i in itertools.count())
         self.arguments, self.steps, self.pool = {}, [], []
-        self.large = self.chance(0.25)
+        self.large = self.chance(0.3)
+        self.share_of_constants = self.choice([0, 0.1, 0.1, 0.6])
         self.most_elements = 300_000 if self.large else 6000
         self.elements = [self.choice(EVERY if self.chance(0.25) else COMMON) for _ in range(2)]
         # Few distinct extents, so that values often fit each other.
@@ -122,7 +123,7 @@ class Generator(random.Random):
     def fresh(self, shape, element, tame=None):
         require(math.prod(shape) <= self.most_elements)
         data, facts = self.data(shape, element, self.chance(0.7) if tame is None else tame)
-        constant = math.prod(shape) < 5000 and self.chance(0.15)
+        constant = math.prod(shape) < 40_000 and self.chance(self.share_of_constants)
         self.pool.append(self.given(data, element, facts, shape, constant))
         return self.pool[-1]
 

@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 
 import comp
+from comp.program import as_tuple
 
 from .program import ANYTHING, DTYPE, epsilon, is_inexact
 
@@ -21,6 +22,7 @@ class Options:
     target: str = "cpu"
     cpu: str | None = None
     guard_pages: bool = False
+    donate: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,19 @@ class Failure:
     detail: str = ""
 
 
-def run(program, target, **settings):
-    inputs = [array.copy() for array in program.inputs]
-    results = comp.compile(str(program), target=target, **settings)["main"](*inputs)
-    assert all(a.tobytes() == b.tobytes() for a, b in zip(inputs, program.inputs, strict=True)), "an argument changed"
-    return results if isinstance(results, tuple) else (results,)
+def same_bits(first, second):
+    return all(a.tobytes() == b.tobytes() for a, b in zip(first, second, strict=True))
+
+
+def run(program, target, donate=False, **settings):
+    main = comp.compile(str(program), target, donate=donate and range(len(program.inputs)), **settings)["main"]
+    calls = []
+    for _ in range(1 if target == "vmla" else 2):
+        inputs = [array.copy() for array in program.inputs]
+        calls.append(as_tuple(main(*inputs)))
+        assert donate or same_bits(inputs, program.inputs), "an argument changed"
+    assert same_bits(calls[0], calls[-1]), "a second call gave other results"
+    return calls[0]
 
 
 def agreement(value, actual, expected):
@@ -69,6 +79,7 @@ def judge(program, options):
     own = {
         "target": options.target,
         "cpu": options.cpu,
+        "donate": options.donate,
         "target_pipeline": "cpu-guarded" if options.guard_pages else None,
     }
     ways = {"reference": {"target": "vmla"}, options.target: own}
