@@ -41,7 +41,8 @@ def test_bad_and_clashing_pipelines_are_laid_to_their_plugins(tmp_path):
     (tmp_path / "bad.yaml").write_text("pipelines: [")
     files = {"first": "good.yaml", "second": "good.yaml", "third": "bad.yaml"}
     registry = Registry({name: plugin(comp_pipelines=lambda f=f: [tmp_path / f]) for name, f in files.items()})
-    assert [step.name for step in registry.catalog["tidy"].steps] == ["cse"]
+    with pytest.warns(UserWarning, match="'second'|'third'"):
+        assert [step.name for step in registry.catalog["tidy"].steps] == ["cse"]
     clash, unreadable = registry.problems
     assert clash == "the plugin 'second' claims the pipeline 'tidy', which the plugin 'first' has"
     assert "'third' has pipelines that cannot be read" in unreadable

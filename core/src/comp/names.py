@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from comp.errors import Error
@@ -16,6 +15,8 @@ _LISTED = 12
 
 def unknown(kind: str, name: str, known: Iterable[str], loc: Location | None = None, owner: str = "") -> Error:
     """Says `unknown pass 'cze'`, with the nearest known name or else a list of them."""
+    from difflib import get_close_matches  # Kept out of start-up.
+
     choices = sorted(known)
     if nearest := get_close_matches(name[:200], choices, n=1):
         hint = f"did you mean '{nearest[0]}'?"

@@ -35,7 +35,7 @@ def comp_commands() -> list[CommandSpec]:
         CommandSpec("bench", "Time a program, or each of its dispatches.", "comp.cli.bench:bench"),
         CommandSpec("diff", "Find the first op at which two targets or pipelines disagree.", "comp.cli.diff:diff"),
         CommandSpec("plugins", "List the installed plugins and what each contributes.", "comp.cli.listings:plugins"),
-        CommandSpec("pipelines", "List the pipelines, or show the steps of one.", "comp.cli.listings:pipelines"),
+        CommandSpec("pipelines", "List the pipelines, or show the steps of one.", "comp.cli.pipelines:pipelines"),
         CommandSpec("passes", "List the passes and their options.", "comp.cli.listings:passes"),
         CommandSpec("reference", "Print the reference of hooks, passes or ops.", "comp.cli.reference:reference"),
         CommandSpec("new-plugin", "Write a small plugin to start from.", "comp.cli.new_plugin:new_plugin"),

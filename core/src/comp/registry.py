@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -40,7 +41,7 @@ _KINDS: dict[str, tuple[str, type]] = {
     "channels": ("channel", hooks.ChannelSpec),
     "commands": ("command", hooks.CommandSpec),
 }
-_OWN_DISTRIBUTIONS = ("comp-compiler", "comp-core")
+_OWN_DISTRIBUTION = re.compile(r"^(Name: comp-compiler$|Requires-Dist: comp-core==)", re.MULTILINE)
 
 
 @dataclass
@@ -155,7 +156,10 @@ class Registry:
         """The plugins' pipelines."""
         from comp.pipelines import Catalog
 
-        return Catalog.of_plugins(self)
+        known = self.problems
+        catalog = Catalog.of_plugins(self)
+        _warn(problem for problem in self.problems if problem not in known)
+        return catalog
 
     def dialect(self, name: str) -> Dialect | None:
         if name not in self._loaded_dialects and name in self.dialects:
@@ -199,9 +203,10 @@ _HOME_OF_TARGET = {"cpu": "comp-hal-cpu", "vmla": "comp-vmla"}
 
 def _origin(dist: Any) -> tuple[bool, str]:
     """Whether a distribution is a third party's, whose plugins claim their names last; and its version."""
-    metadata = dist.metadata
-    requirements = [metadata["Name"], *metadata.get_all("Requires-Dist", ())]
-    return not any(name.startswith(_OWN_DISTRIBUTIONS) for name in requirements), metadata["Version"]
+    # `dist.metadata` would import the email package, which takes a sixth of a command's start-up.
+    header = (dist.read_text("METADATA") or dist.read_text("PKG-INFO") or "").partition("\n\n")[0]
+    version = re.search(r"^Version: (.*)", header, re.MULTILINE)
+    return not _OWN_DISTRIBUTION.search(header), version[1] if version else "unknown"
 
 
 def _closure(names: Iterable[str], points: Iterable[Any]) -> set[str]:
@@ -224,6 +229,10 @@ def default_registry() -> Registry:
 @cache
 def _load_once(only: str | None) -> Registry:
     registry = Registry.load(only.split(",") if only else None)
-    for problem in registry.problems:
-        warnings.warn(problem, stacklevel=3)
+    _warn(registry.problems)
     return registry
+
+
+def _warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        warnings.warn(problem, stacklevel=4)

@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+import inspect
 import os
 import sys
 import warnings
-from collections.abc import Sequence
-from typing import Annotated, Any
-
-import typer
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from comp import __version__
+from comp.cli.table import print_table
 from comp.errors import Error
-from comp.hooks import resolve
+from comp.hooks import CommandSpec, resolve
 from comp.names import unknown
 from comp.registry import default_registry
+
+_HELP_OPTIONS = ["-h", "--help"]
+_USAGE = """\
+Usage: comp COMMAND [OPTIONS]
+
+  Compile StableHLO to native code, and run it. `comp COMMAND --help` lists a command's options,
+  and `comp --version` shows the version.
+
+Commands:"""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """The entry point: bad input ends in a message and the status 1."""
+    atexit.register(gc.freeze)  # Spares the interpreter a last search for garbage.
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -36,35 +48,29 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def invoke(arguments: Sequence[str]) -> None:
-    """Run one command line in this process. It ends in `SystemExit`, or in a `comp.Error`."""
-    commands = default_registry().commands
-    chosen = arguments[0] if arguments and not arguments[0].startswith("-") else None
-    if chosen is not None and chosen not in commands:
-        raise unknown("command", chosen, commands)
-    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, context_settings=_SETTINGS)
-    app.callback()(_comp)
-    for spec in [commands[chosen]] if chosen else commands.values():
-        function = resolve(spec.run) if chosen else _listed
-        app.command(spec.name, help=function.__doc__ or spec.summary, short_help=spec.summary)(function)
-    typer.main.get_command(app).main(list(arguments), prog_name="comp")
-
-
-_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
+    """Run one command line in this process. It may end in `SystemExit`, or in a `comp.Error`."""
+    name, *rest = arguments or ["--help"]
+    if name == "--version":
         print(f"comp {__version__}")
-        raise typer.Exit
+        return
+    commands = default_registry().commands
+    if name in _HELP_OPTIONS:
+        print(_USAGE)
+        print_table((f"  {spec.name}", spec.summary) for spec in commands.values())
+        return
+    if name not in commands:
+        raise unknown("command", name, commands)
+    function = resolve(commands[name].run)
+    if rest or inspect.signature(function).parameters:
+        _run_with_typer(commands[name], function, rest)
+    else:  # Typer takes longer to start than all the rest of such a command.
+        function()
 
 
-def _comp(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Compile StableHLO to native code, and run it."""
+def _run_with_typer(spec: CommandSpec, function: Callable[..., None], arguments: list[str]) -> None:
+    import typer
 
-
-def _listed() -> None:
-    pass
+    settings = {"help_option_names": _HELP_OPTIONS, "max_content_width": 110}
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(spec.name, help=function.__doc__ or spec.summary, context_settings=settings)(function)
+    typer.main.get_command(app).main(arguments, prog_name=f"comp {spec.name}")

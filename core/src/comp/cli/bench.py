@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from comp.cli.listings import print_table
 from comp.cli.options import File, FunctionName, Inputs, entry_name, open_program, with_job
+from comp.cli.table import print_table
 from comp.errors import Error
 from comp.hooks import resolve
 from comp.inputs import RANDOM, read_arguments

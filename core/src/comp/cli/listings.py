@@ -1,41 +1,15 @@
-"""The commands that say what is installed. They import no pass and no NumPy."""
+"""`comp plugins` and `comp passes`. They import no pass, no NumPy and no Typer."""
 
-import warnings
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
+from comp.cli.table import print_table
 from comp.pipelines.steps import spell_option
 from comp.registry import Plugin, default_registry
 
-LOCAL_PIPELINES = Path("pipelines.yaml")
-
-PipelineFiles = Annotated[
-    list[Path] | None,
-    typer.Option("--pipelines", metavar="FILE", help="A YAML file of pipelines, beside ./pipelines.yaml."),
-]
 _SHOWN_NAMES = 8
 
 
-def pipeline_files(given: Sequence[Path] | None) -> list[Path]:
-    return [LOCAL_PIPELINES, *(given or ())] if LOCAL_PIPELINES.is_file() else list(given or ())
-
-
-def print_table(rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> None:
-    """Columns of text; those in `right` are aligned right."""
-    rows, right = list(rows), set(right)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (cell.rjust(widths[i]) if i in right else cell.ljust(widths[i]) for i, cell in enumerate(row))
-        print("  ".join(cells).rstrip())
-
-
 def plugins() -> None:
-    with warnings.catch_warnings(action="ignore"):  # The list itself says what is wrong.
-        registry = default_registry()
-        definitions = registry.catalog.definitions.values()
+    registry = default_registry()
+    definitions = registry.catalog.definitions.values()
     for plugin in registry.plugins.values():
         print(f"{plugin.name} {plugin.version}".rstrip())
         for problem in plugin.problems:
@@ -53,27 +27,6 @@ def _contributions(plugin: Plugin) -> dict[str, list[str]]:
         for table, specs in sorted(plugin.specs.items())
         if table != "pipelines"
     }
-
-
-def pipelines(
-    name: Annotated[str | None, typer.Argument(help="Show this one's steps, and where each came from.")] = None,
-    files: PipelineFiles = None,
-) -> None:
-    catalog = default_registry().catalog.with_files(pipeline_files(files))
-    if name is None:
-        print_table((d.name, d.origin, d.description) for d in catalog.definitions.values())
-        return
-    pipeline = catalog[name]
-    print(f"{name}: {pipeline.description}".rstrip(": "))
-    rows = [
-        (str(number), str(step), " > ".join([name, *(node.value for node in step.via)]), _short(step.node.place))
-        for number, step in enumerate(pipeline.steps, 1)
-    ]
-    print_table(rows, right=[0])
-
-
-def _short(place: str) -> str:
-    return str(Path(*Path(place).parts[-2:]))
 
 
 def passes() -> None:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Collection
 from contextlib import redirect_stdout
 
-from comp.cli.listings import print_table
+from comp.cli.table import print_table
 from comp.ir import Op
 from comp.manager import Observer
 from comp.pipelines import Step

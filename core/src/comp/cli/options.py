@@ -13,8 +13,8 @@ from typing import Annotated, Any
 
 import typer
 
-from comp.cli.listings import PipelineFiles, pipeline_files
 from comp.cli.observers import Timing, print_after
+from comp.cli.pipelines import PipelineFiles, pipeline_files
 from comp.context import Context, Settings
 from comp.errors import Error
 from comp.files import read_bytes
