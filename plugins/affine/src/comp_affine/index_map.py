@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from comp.ir import codecs
+from comp.text import Parser, Spelling
 from comp_affine.index import UNBOUNDED, Expr, Var, expr, maximum, minimum, variable
 
 
@@ -16,7 +18,7 @@ from comp_affine.index import UNBOUNDED, Expr, Var, expr, maximum, minimum, vari
 class IndexMap:
     """Expressions over `variables`, which the op binds in order. It applies only where no guard is negative.
 
-    It is spelt `"(i in 0:64, s) -> (4*i + s, i // 8) if (s - 1)"`.
+    It is spelt `(i in 0:64, s) -> (4*i + s, i // 8) if (s - 1)`, in quotes where it stands as an attribute.
     """
 
     variables: tuple[Var, ...]
@@ -87,3 +89,31 @@ def _decode(text: Any) -> IndexMap:
 
 
 INDEX_MAP = codecs.Codec('an index map such as "(i, j) -> (j, 2*i + 1)"', _decode, str)
+
+
+def _parse(p: Parser) -> IndexMap:
+    def group() -> str:
+        if not p.peek("("):
+            raise p.expected(INDEX_MAP.expected)
+        # The scanner would take `//` for a comment, so the parentheses are counted here.
+        depth = 0
+        for bracket in _PARENTHESIS.finditer(p.text, p.pos):
+            depth += 1 if bracket[0] == "(" else -1
+            if not depth:
+                text = p.text[p.pos : bracket.end()]
+                p.move(bracket.end())
+                return text
+        raise p.error("this bracket is never closed")
+
+    start, head = p.pos, group()
+    p.expect("->")
+    text = f"{head} -> {group()}" + (f" if {group()}" if p.accept("if") else "")
+    try:
+        return _decode(text)
+    except ValueError:
+        raise p.error(f"expected {INDEX_MAP.expected}", start) from None
+
+
+_PARENTHESIS = re.compile(r"[()]")
+BARE_MAP = {"map": Spelling(_parse, str)}
+"""The `spellings` of an op whose syntax has `$map`."""

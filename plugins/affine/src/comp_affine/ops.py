@@ -20,7 +20,7 @@ from comp.ir import (
     attr,
     index,
 )
-from comp_affine.index_map import INDEX_MAP, IndexMap
+from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 
 affine = Dialect("affine", "Counted loops, and memory reached through index expressions.")
 
@@ -38,6 +38,8 @@ class Apply(Op):
     indices: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[IndexType]
+    syntax = "[$indices] $map $attrs"
+    spellings = BARE_MAP
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -55,6 +57,7 @@ class For(Op):
     upper: Attr[int]
     step: Attr[int] = attr(default=1)
     body: Body
+    syntax = "$lower to $upper {{step $step}} $attributes $body"
 
     def verify(self) -> None:
         if self.step < 1 or [[arg.type for arg in block.args] for block in self.body.blocks] != [[index]]:
@@ -65,6 +68,8 @@ class For(Op):
 class Yield(Op):
     """Ends the body of a loop."""
 
+    syntax = "$attrs"
+
 
 @affine.op("load")
 class Load(Op):
@@ -74,6 +79,8 @@ class Load(Op):
     indices: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[Any]
+    syntax = "$memref[$indices] $map $attrs : type($memref)"
+    spellings = BARE_MAP
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -92,6 +99,8 @@ class Store(Op):
     memref: Operand[MemRefType]
     indices: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    syntax = "$value, $memref[$indices] $map $attrs : type($memref)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         check_map(self, self.memref.type.rank)
@@ -107,6 +116,8 @@ class Prefetch(Op):
     indices: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     locality: Attr[int] = attr(default=3)
+    syntax = "$memref[$indices] $map $attrs : type($memref)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         check_map(self, self.memref.type.rank)
@@ -120,6 +131,8 @@ class Advance(Op):
     indices: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[MemRefType]
+    syntax = "$memref[$indices] $map $attrs : type($memref)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         check_map(self, 1)

@@ -24,7 +24,7 @@ from comp.ir import (
     attr,
     i1,
 )
-from comp_affine.index_map import INDEX_MAP, IndexMap
+from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_affine.ops import check_map
 
 vector = Dialect("vector", "One-dimensional vectors, with masked access to flat buffers.")
@@ -57,6 +57,8 @@ class Load(Op):
     mask: OptionalOperand[VectorType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[VectorType]
+    syntax = "$memref[$indices] $map {{mask $mask}} $attrs : type($memref) -> type($result)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         _check_access(self, self.result.type)
@@ -71,6 +73,8 @@ class Store(Op):
     indices: Operands[IndexType]
     mask: OptionalOperand[VectorType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    syntax = "$value, $memref[$indices] $map {{mask $mask}} $attrs : type($value), type($memref)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         _check_access(self, self.value.type)
@@ -86,6 +90,8 @@ class Gather(Op):
     mask: OptionalOperand[VectorType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[VectorType]
+    syntax = "$memref[$indices] $map + $offsets {{mask $mask}} $attrs : type($memref) -> type($result)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         _check_access(self, self.result.type)
@@ -101,6 +107,8 @@ class Scatter(Op):
     indices: Operands[IndexType]
     mask: OptionalOperand[VectorType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
+    syntax = "$value, $memref[$indices] $map + $offsets {{mask $mask}} $attrs : type($value), type($memref)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         _check_access(self, self.value.type)
@@ -112,6 +120,7 @@ class Broadcast(Op):
 
     source: Operand[Any]
     result: Result[VectorType]
+    syntax = "$source $attrs : type($result)"
 
     def verify(self) -> None:
         self.expect_result(self.result.type.with_element(self.source.type))
@@ -125,6 +134,7 @@ class Shuffle(Op):
     second: Operand[VectorType]
     picks: Attr[tuple[int, ...]]
     result: Result[VectorType]
+    syntax = "$first, $second $picks $attrs : type($first)"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
@@ -144,6 +154,7 @@ class Extract(_Element):
     source: Operand[VectorType]
     lane: Attr[int]
     result: Result[Any]
+    syntax = "$source[$lane] $attrs : type($source)"
 
     def verify(self) -> None:
         if not 0 <= self.lane < self.source.type.size:
@@ -159,6 +170,7 @@ class Insert(Op):
     value: Operand[Any]
     lane: Attr[int]
     result: Result[VectorType]
+    syntax = "$value, $into[$lane] $attrs : type($into)"
 
     def verify(self) -> None:
         if not 0 <= self.lane < self.into.type.size or self.value.type is not self.into.type.element:

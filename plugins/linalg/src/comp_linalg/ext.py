@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from comp.ir import Attr, Body, Dialect, IntegerType, Op, Operand, Operands, Result, Results, TensorType, attr, i1, i32
-from comp_affine.index_map import INDEX_MAP, IndexMap
+from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_linalg.ops import check_combiner, check_indexing, elements
 
 linalg_ext = Dialect("linalg_ext", "Scatter, scan, sort, top-k and FFT.")
@@ -37,6 +37,8 @@ class Scatter(Op):
     unique: Attr[bool] = attr(default=False)
     outputs: Results[TensorType]
     body: Body
+    syntax = "$updates into $targets $map {{symbols($symbols)}} {{captured($captured)}} $attrs : type($outputs) $body"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         _check_results_like(self, self.targets)
@@ -62,6 +64,7 @@ class Scan(Op):
     reverse: Attr[bool] = attr(default=False)
     outputs: Results[TensorType]
     body: Body
+    syntax = "$inputs inits($inits) {{captured($captured)}} along $dimension $attrs : type($outputs) $body"
 
     def verify(self) -> None:
         _check_results_like(self, self.inputs)
@@ -84,6 +87,7 @@ class Sort(Op):
     keys: Attr[int] = attr(default=0)
     outputs: Results[TensorType]
     body: Body
+    syntax = "$inputs {{captured($captured)}} {{keys $keys}} $attrs : type($outputs) $body"
 
     def verify(self) -> None:
         _check_results_like(self, self.inputs)
@@ -104,6 +108,7 @@ class TopK(Op):
     keys: Operand[TensorType]
     extents: Operands[Any]
     positions: Result[TensorType]
+    syntax = "$keys {{extents($extents)}} $attrs : type($keys) -> type($positions)"
 
     def verify(self) -> None:
         keys = self.keys.type
@@ -120,6 +125,7 @@ class Fft(Op):
     imaginary: Operand[TensorType]
     inverse: Attr[bool] = attr(default=False)
     outputs: Results[TensorType]
+    syntax = "$real, $imaginary $attrs : type($outputs)"
 
     def verify(self) -> None:
         _check_results_like(self, self.operands)

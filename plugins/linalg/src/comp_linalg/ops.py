@@ -33,7 +33,7 @@ from comp.ir import (
     attr,
     element_type,
 )
-from comp_affine.index_map import INDEX_MAP, IndexMap
+from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_std import arith
 
 linalg = Dialect("linalg", "Tensors as functions of their indices, and the dispatches that they fuse into.")
@@ -92,6 +92,11 @@ class View(Op):
     fallback: OptionalOperand[TensorType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[TensorType]
+    syntax = (
+        "$source $map {{symbols($symbols)}} {{extents($extents)}} {{else $fallback}} $attrs "
+        ": type($source) -> type($result)"
+    )
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         result = self.result.type
@@ -112,6 +117,8 @@ class Iota(Op):
     extents: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     result: Result[TensorType]
+    syntax = "$map {{symbols($symbols)}} {{extents($extents)}} $attrs : type($result)"
+    spellings = BARE_MAP
 
     def verify(self) -> None:
         _check_extents(self)
@@ -136,6 +143,7 @@ class Reduce(Op):
     any_order: Attr[bool] = attr(default=False)
     outputs: Results[TensorType]
     body: Body
+    syntax = "$inputs inits($inits) {{captured($captured)}} last $count $attrs : type($inputs) -> type($outputs) $body"
 
     @property
     def operator(self) -> Any:
@@ -169,6 +177,7 @@ class Contract(Op):
     columns: Operand[TensorType]
     count: Attr[int]
     result: Result[TensorType]
+    syntax = "$rows, $columns last $count $attrs : type($rows) -> type($result)"
 
     def verify(self) -> None:
         domain = self.rows.type
@@ -183,6 +192,7 @@ class Barrier(Op):
 
     source: Operand[TensorType]
     result: Result[TensorType]
+    syntax = "$source $attrs : $type"
 
 
 @linalg.op("stage", pure=True)
@@ -196,6 +206,7 @@ class Stage(Op):
     sources: Operands[TensorType]
     shared: Attr[tuple[int, ...]] = attr(default=())
     outputs: Results[TensorType]
+    syntax = "$sources {{shared $shared}} $attrs : type($outputs)"
 
     def verify(self) -> None:
         if not self.sources or [v.type for v in self.sources] != [v.type for v in self.outputs]:
@@ -215,6 +226,7 @@ class Dispatch(Op):
     steady: Attr[tuple[int, ...]] = attr(default=())
     outputs: Results[TensorType]
     body: Body
+    syntax = "($arguments) {{steady $steady}} $attrs -> type($outputs) $body"
 
     def verify(self) -> None:
         takes, gives = ([value.type for value in values] for values in (self.operands, self.results))
@@ -226,3 +238,4 @@ class Yield(Op):
     """Ends the body of a linalg or linalg_ext op."""
 
     values: Operands[Any]
+    syntax = "$attrs {{$values : type($values)}}"

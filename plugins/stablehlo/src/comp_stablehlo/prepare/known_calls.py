@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from comp.context import Context
-from comp.ir import Block, Builder, NumberAttr, Op, Region, Value, enclosing_table, i1, i32, symbols
+from comp.ir import DYNAMIC, Block, Builder, NumberAttr, Op, Region, Value, enclosing_table, i1, i32, symbols
 from comp_shape.extents import Extent, extents
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -108,13 +108,16 @@ def _dynamic_top_k(op: hlo.CustomCall, b: Builder) -> Sequence[Value]:
 def _approximate_top_k(op: hlo.CustomCall, b: Builder) -> Sequence[Value]:
     """The exact answer is a valid approximation. Operands are the inputs, their initial values, and perhaps k."""
     count, config = len(op.results), op.config
-    _expect(op, isinstance(config, dict) and len(op.operands) in (2 * count, 2 * count + 1), "has wrong operands")
+    takes_k = op.target != "ApproxTopK"
+    _expect(op, isinstance(config, dict) and len(op.operands) >= 2 * count + takes_k, "has wrong operands")
     dim = _number(dict(config).get("reduction_dim", 0))  # type: ignore[arg-type]
     _expect(op, count and 0 <= dim < op.results[0].type.rank, f"cannot reduce dimension {dim}")
     k: Extent = op.results[0].type.shape[dim]
-    if len(op.operands) > 2 * count:
-        _expect_integers(op, op.operands[-1:], ())
-        k = element_at(b, op.operands[-1])
+    if takes_k:
+        _expect_integers(op, [op.operands[2 * count]], ())
+        k = element_at(b, op.operands[2 * count])
+    elif k == DYNAMIC:  # It was asked not to aggregate, so any number of candidates will do.
+        k = extents(op.operands[0], b)[dim]
     return _sorted_prefix(b, op.operands[:count], dim, k, _computation(op, 2 * count))
 
 
