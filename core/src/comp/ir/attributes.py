@@ -7,6 +7,7 @@ brackets) and `Type`. The classes here cover the rest. A dialect's own attribute
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -104,8 +105,17 @@ class DenseAttr:
         return hash(self._key)
 
 
+_NUMBERS = (float, np.floating, NumberAttr)
+
+
+def _bits(number: Any) -> Hashable:
+    if isinstance(number, NumberAttr):
+        return number.type, _bits(number.value) if isinstance(number.value, _NUMBERS) else number.value
+    return struct.pack("d", number)
+
+
 def attributes_key(attrs: Mapping[str, Any]) -> Hashable:
-    """A key that is equal for equal attributes. Floats go by spelling, since Python has `0.0 == -0.0`."""
+    """A key that is equal for equal attributes. Floats go by their bits, since Python has `0.0 == -0.0`."""
     if not attrs:
         return None
-    return frozenset([(name, value.hex() if type(value) is float else value) for name, value in attrs.items()])
+    return frozenset([(name, _bits(value) if isinstance(value, _NUMBERS) else value) for name, value in attrs.items()])

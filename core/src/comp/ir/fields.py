@@ -126,6 +126,7 @@ class Schema:
     successors: list[Field] = field(default_factory=list)
     attrs: dict[str, Attr[Any]] = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)  # field name to MLIR name, where they differ
+    varying: set[str] = field(default_factory=set)  # the groups with a field that varies in length
     variadic: bool = False  # some operand field varies in length
     segmented: bool = False  # its ops carry SEGMENTS
 
@@ -147,6 +148,7 @@ class Schema:
                 found.position = len(getattr(schema, found.group))
                 getattr(schema, found.group).append(found)
         schema.renamed = {found.name: key for key, found in schema.attrs.items() if found.name != key}
+        schema.varying = {found.group for found in schema.fields.values() if found.varies}
         varying = sum(found.varies for found in schema.operands)
         schema.variadic, schema.segmented = varying > 0, varying > 1 and not same_sizes
         if schema.segmented:

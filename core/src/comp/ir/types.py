@@ -110,7 +110,11 @@ class ShapedType(Type):
 
     def __str__(self) -> str:
         extents = "".join("?x" if extent == DYNAMIC else f"{extent}x" for extent in self.shape)
-        encoding = "" if self.encoding is None else f", {self.encoding}"
+        encoding = ""
+        if self.encoding is not None:
+            from comp.text import format_attribute
+
+            encoding = f", {format_attribute(self.encoding)}"
         return f"{self.keyword}<{extents}{self.element}{encoding}>"
 
 

@@ -46,7 +46,7 @@ def _verify_fields(op: Op) -> None:
 
 
 def _verify_group(op: Op, group: str, fields: list[Field], items: tuple) -> None:
-    if any([field.arity != "one" for field in fields]):
+    if group in op.schema.varying:
         sizes = op.schema.sizes(op, group)
         limits = {"one": (1, 1), "optional": (0, 1), "many": (0, len(items))}
         fits = all(limits[f.arity][0] <= size <= limits[f.arity][1] for f, size in zip(fields, sizes, strict=True))
@@ -55,7 +55,7 @@ def _verify_group(op: Op, group: str, fields: list[Field], items: tuple) -> None
         fields = [field for field, size in zip(fields, sizes, strict=True) for _ in range(size)]
     elif len(fields) != len(items):
         raise op.error(f"needs {len(fields)} {group}, but has {len(items)}")
-    for field, item in zip(fields, items, strict=True):
+    for field, item in zip(fields, items, strict=False):
         if field.constraint is not None and not isinstance(item.type, field.constraint):
             kinds = getattr(field.constraint, "__args__", (field.constraint,))
             expected = " or ".join(kind.__name__.removesuffix("Type").lower() for kind in kinds)

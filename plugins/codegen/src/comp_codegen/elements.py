@@ -31,6 +31,7 @@ class Elements:
         self.f, self.indexer = f, indexer
         self.buffers: dict[Value, Buffer] = {}
         self.given: dict[Value, Value] = {}
+        self.copies: dict[tuple[Value, Expr], Buffer] = {}  # better places to read a tensor, by the usual address
 
     def at(self, value: Value, at: Index, point: Point) -> Value:
         known, given = point.known, self.given
@@ -135,7 +136,8 @@ class Elements:
         f = self.f
         op: Any = value.owner
         if value in self.buffers:
-            return memory.load(f, self.buffers[value], at, point)
+            buffer = self.buffers[value]
+            return memory.load(f, self.copies.get((value, buffer.address(at)), buffer) if self.copies else buffer, at, point)
         if type(op) is View:
             below, guards = self.mapped(op, at, point)
             if not guards:

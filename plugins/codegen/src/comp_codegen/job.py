@@ -6,30 +6,30 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from comp.ir import Block, Builder, Location, Op, Region, TensorType, Value, index
+from comp import Context
+from comp.ir import Location, Op, TensorType, Value, index
 from comp_affine.index import Var
 from comp_affine.machine import Machine
 from comp_codegen.arithmetic import resized
 from comp_codegen.elements import Elements
 from comp_codegen.kernel import Function, Kernel, Launch, flat
 from comp_codegen.memory import Buffer
-from comp_hal.ops import Executable
+from comp_hal.host import executable_of
 from comp_linalg.indexing import Index, Indexer
 from comp_linalg.ops import Dispatch
 from comp_shape.shapex import TieShape
 
-_NAME = "kernels"
+_COLD_CYCLES = 20
 
 
 class Library:
     """The functions of a module's executable."""
 
-    def __init__(self, module: Op) -> None:
+    def __init__(self, module: Op, context: Context) -> None:
         self.machine = Machine.of(module)
-        self._host = module.regions[0].entry
-        found = [op for op in self._host.ops if isinstance(op, Executable) and op.sym_name == _NAME]
-        self._block: Block | None = found[0].body.entry if found else None
-        self._count = len(self._block.ops) if self._block else 0
+        self._block = executable_of(module).body.entry
+        self._count = len(self._block.ops)
+        self._listener = context.notes.get("kernel-listener")  # It may compile a function while the next is built.
         self.subroutines: dict[Hashable, str] = {}
 
     def name(self, prefix: str) -> str:
@@ -37,10 +37,9 @@ class Library:
         return f"{prefix}_{self._count}"
 
     def add(self, function: Op) -> None:
-        if self._block is None:
-            self._block = Block()
-            Builder(self._host, loc=function.loc).create(Executable, regions=[Region([self._block])], sym_name=_NAME)
         self._block.insert(function)
+        if self._listener:
+            self._listener(function)
 
     def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], None]) -> str:
         """The name of a function that kernels share. It is built when first asked for."""
@@ -104,6 +103,3 @@ class Job:
         shapes = [(each.type, self.indexer.shape(each)) if isinstance(each, Value) else each for each in results]
         self.steps.append(Step(launch, shapes, tuple([launch.inputs.index(value) for value in tied])))
         return self.steps[-1]
-
-
-_COLD_CYCLES = 20

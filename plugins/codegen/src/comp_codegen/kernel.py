@@ -31,7 +31,7 @@ from comp.ir import (
 )
 from comp_affine import ops as affine
 from comp_affine import vector
-from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div, counter, expr, variable
+from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, Var, ceil_div, counter, expr, variable
 from comp_affine.index_map import IndexMap
 from comp_affine.machine import Machine
 from comp_std import arith, func, memref, scf
@@ -153,6 +153,10 @@ class Function:
             return var.expr
         return self._bound[value].expr
 
+    def parameter(self, low: int = -UNBOUNDED) -> Expr:
+        """A new index argument of a subroutine."""
+        return self.bind(self.entry.add_argument(index), low, UNBOUNDED)
+
     def mapped(self, at: Expr) -> tuple[list[Value], IndexMap]:
         """The operands and the map with which an op names an index."""
         map = IndexMap.over_used((at,))
@@ -192,7 +196,7 @@ class Function:
 
     # Control flow. An op joins its block only once its body is built, so whatever left the body comes before it.
 
-    def _inside(self, block: Block, is_certain: bool, body: Callable[[], Values | None]) -> Values:
+    def inside(self, block: Block, is_certain: bool, body: Callable[[], Values | None]) -> Values:
         self._scopes.append(_Scope(block, self._scopes[-1].floor if is_certain else len(self._scopes)))
         self._depths.update(dict.fromkeys(block.args, self.depth))
         results = body() or ()
@@ -213,7 +217,7 @@ class Function:
         types = [value.type for value in carried]
         block = Block([index, *types])
         self.values[var] = block.args[0]
-        block.insert(scf.Yield(self._inside(block, is_certain, lambda: body(var.expr, *block.args[1:])), loc=self.loc))
+        block.insert(scf.Yield(self.inside(block, is_certain, lambda: body(var.expr, *block.args[1:])), loc=self.loc))
         return self.effect(scf.For, first, end, self.constant(1), *carried, types=types, regions=[Region([block])]).results
 
     def branch(
@@ -221,7 +225,7 @@ class Function:
     ) -> Values:
         """Run one of two bodies. Where one gives a vector and the other a scalar, that is broadcast."""
         blocks = [Block(), Block()]
-        sides = [list(self._inside(block, False, body or tuple)) for block, body in zip(blocks, (then, otherwise), strict=True)]
+        sides = [list(self.inside(block, False, body or tuple)) for block, body in zip(blocks, (then, otherwise), strict=True)]
         types = [a.type if type(a.type) is VectorType else b.type for a, b in zip(*sides, strict=True)]
         for block, values in zip(blocks, sides, strict=True):
             b = Builder(block, loc=self.loc)
@@ -316,6 +320,9 @@ class Kernel(Function):
             self._loop(self._begin, self._end, counter(self.name("task"), total), False, task, ())
 
     def launch(self, name: str, cold: bool = False) -> Launch:
+        for op in reversed(self.entry.ops):
+            if op.pure and not op.regions and not op.results[0].uses:
+                op.erase()
         inputs = {key: value for key, value in self._inputs.items() if value.uses or key in self._kept}
         for value in (*inputs.values(), *self._outputs):
             value.index = len(self.entry.args)

@@ -20,7 +20,7 @@ def run(module: Op, context: Context) -> None:
     dispatches = [op for op in module.walk() if isinstance(op, Dispatch)]
     if not dispatches:
         return
-    library = Library(module)
+    library = Library(module, context)
     jobs: dict[Hashable, Job] = {}
     for dispatch in dispatches:
         key = dispatch.steady, _structure(dispatch.body.entry, {})

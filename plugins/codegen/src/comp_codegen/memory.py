@@ -55,9 +55,12 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
     if step == -1:
         backwards = range(width - 1, -1, -1)
         return f.shuffle(load_vector(f, memref, base - (width - 1), width, mask and f.shuffle(mask, backwards), written), backwards)
-    if step and 1 < step <= WIDEST_STEP and mask is None:
+    if step and 1 < step <= WIDEST_STEP:
         span = width * (2 if step == 2 else 4)
-        if not buffer.contains(base + (span - 1)):
+        if mask is not None:
+            picks = [width if i % step or i >= width * step else i // step for i in range(span)]
+            mask = f.shuffle(mask, picks, f.constant(0, mask.type))
+        elif not buffer.contains(base + (span - 1)):
             kind = VectorType((span,), i1)
             mask = f.pure(arith.Constant, type=kind, value=DenseAttr(kind, np.arange(span) <= (width - 1) * step))
         return f.shuffle(load_vector(f, memref, base, span, mask, written), range(0, width * step, step))

@@ -95,9 +95,12 @@ def along(
         return each(visit)
     if overlap and extent.low >= width:
         return each(lambda start, held: visit(minimum(start, extent - width), held))
+    if extent.terms and extent.high >= width and steps is None:
+        held = each(visit, extent // width)
+        return f.when([extent % width - 1], lambda: visit(extent // width * width, held, True), lambda: held)
     if extent.high < width or (f.machine.has_masks and not carried):
         return each(lambda start, held: visit(start, held, True))
-    if not extent.terms and steps is None:
+    if steps is None and not extent.terms:
         return visit(expr(extent.offset // width * width), each(visit, extent // width), True)
     return each(
         lambda start, held: f.when([extent - width - start], lambda: visit(start, held), lambda: visit(start, held, True))

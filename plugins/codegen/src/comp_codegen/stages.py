@@ -16,10 +16,11 @@ from comp_codegen.memory import Buffer
 from comp_codegen.nest import Nest
 from comp_codegen.points import Point
 from comp_codegen.survey import Survey
+from comp_codegen.transposition import Blocks
+from comp_linalg.fusion.groups import TILE_ROWS, slices_at_once
 from comp_linalg.indexing import Index, indices, item_bytes
 from comp_linalg.ops import Stage
 
-_TILE_ROWS = 24  # a multiple of every usual height of a register tile
 _LEAST_TASKS = 8
 
 
@@ -56,7 +57,9 @@ def _fill(
         return contraction.emit(job, kernel, survey, axes, at, put, tile)
     nest = Nest(survey, axes)
     at = nest.moved(at)
-    if tile is None:
+    if blocks := Blocks.find(survey, nest.axes):
+        blocks.run(kernel, job.library, lambda point: put(point, at), as_tasks=tile is None)
+    elif tile is None:
         nest.share(kernel, lambda point: put(point, at))
     else:
         nest.run(Point(), lambda point: put(point, at))
@@ -89,10 +92,11 @@ class _Tiles:
             planned.buffers |= {value: Buffer.dense(value, indexer.shape(value)) for value in stage.results}
             work += volume(axes) * sum(level.trips * (level.cycles + 2) for level in survey.levels) / 16
             free = [axis for dim, axis in enumerate(axes) if dim not in stage.shared]
+            least = max(least, slices_at_once([axis.extent for axis in axes], stage.shared))
             if survey.contraction:
                 rows = volume(contraction.row_axes(indexer, *survey.contraction, free))
                 work += volume(axes) * volume(indexer.reduced_axes(survey.contraction[0])) / 16
-                least, multiple = max(least, _TILE_ROWS / rows), max(multiple, _TILE_ROWS // math.gcd(_TILE_ROWS, rows))
+                least, multiple = max(least, TILE_ROWS / rows), max(multiple, TILE_ROWS // math.gcd(TILE_ROWS, rows))
                 continue
             survey.add(linearize(indices(axes), indexer.shape(stage.results[0])), stage.operands[0])
             # Is the last shared loop the only good way for vectors? A long reduction beside a short stage is not.

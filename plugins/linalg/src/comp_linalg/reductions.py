@@ -173,7 +173,8 @@ def _cost(rows: _Factor, columns: _Factor, summed: list[Axis], wanted: frozenset
     along_sum = any(columns.address.factor(axis.var) == 1 for axis in summed)
     packing = 0 if columns.steady else 0.1 if _is_dense(columns, columns.own) else 0.5 if along_sum else 2
     storing = 0 if columns.own[-1].var in wanted else 0.5
-    return max(m * max(vectors, 1.3), 4) * k + packing * n * k + storing * m * n
+    striding = 0 if any(rows.address.factor(axis.var) == 1 for axis in summed) or not rows.is_stored else 0.3
+    return max(m * max(vectors, 1.3), 4) * k + striding * m * k + packing * n * k + storing * m * n
 
 
 def _untiled_cost(factors: list[_Factor], summed: list[Axis]) -> float:

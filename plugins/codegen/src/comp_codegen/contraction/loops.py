@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from comp.ir import TensorType, Value, index
-from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div, expr, linearize, minimum
-from comp_affine.space import Axis, Space, product, variables, volume
+from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div, expr, linearize, maximum, minimum
+from comp_affine.space import Axis, Space, estimate, product, stride, variables, volume
 from comp_codegen import memory
 from comp_codegen.contraction import tile as subroutines
 from comp_codegen.contraction.packing import Packer
 from comp_codegen.contraction.plan import plan
 from comp_codegen.contraction.problem import Problem
-from comp_codegen.contraction.tile import Ahead, Sweep
+from comp_codegen.contraction.tile import PACE, Ahead, Sweep
 from comp_codegen.job import Job
-from comp_codegen.kernel import CACHE_LINE, THREAD_CYCLES, Kernel, flat
+from comp_codegen.kernel import THREAD_CYCLES, Kernel, flat
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point, across, along
 from comp_codegen.survey import Survey
@@ -22,6 +22,9 @@ from comp_linalg.indexing import Index, indices
 
 Where = dict[Var, Expr]
 Put = Callable[[Point, Index], None]
+
+_MOST_SHARES = 16
+_MOST_ROWS_HELD = 256
 
 
 
@@ -57,14 +60,18 @@ class _Loops:
             slab_steps = product([expr(self.slab_size), *(axis.extent for axis in problem.summed[1:])])
         tiles = (self.plan.row_tiles or 1) * (self.plan.panels or 1) if self.slab_size else 1
         self.results = kernel.scratch(tile.element, tiles * tile.rows * tile.columns)
-        self.starts = Buffer.dense(kernel.scratch(index, tile.rows), (expr(tile.rows),), None)
+        # If a task has fewer rows than columns, each panel meets all the rows while it is in the nearest cache.
+        self.rows_held = (self.plan.row_tiles or self.row_tiles.high) * tile.rows
+        if self.rows_held > min(_MOST_ROWS_HELD, (self.plan.panels or estimate(self.panels)) * tile.columns // 2):
+            self.rows_held = tile.rows
+        self.starts = Buffer.dense(kernel.scratch(index, self.rows_held), (expr(self.rows_held),), None)
 
         self.packed: Value | None = None  # every panel, made by an earlier kernel
         self.block: Value | None = None  # the panels of one task
         if is_steady:
             self.panel_size = self.packer.panel_size(problem.k)
             self.packed = self._pack_ahead()
-        elif not problem.is_readable(tile.rows, tile.columns):
+        elif not self.plan.in_place:
             self.panel_size = self.packer.panel_size(slab_steps)
             self.block = kernel.scratch(tile.element, self.panel_size * (self.plan.panels or self.panels))
 
@@ -173,62 +180,63 @@ class _Loops:
             assert problem.source is not None
             return f.advance(problem.source[0], panel_address.substitute(origin | {problem.n.var: self.packer.start(panels[0] + p)}))
 
-        def row_tile(t: Expr) -> None:
-            first = (rows[0] + t) * tile.rows
-
-            def locate(r: Expr) -> None:
+        def locate(first: Expr, count: Expr | int) -> None:
+            def row(r: Expr) -> None:
                 # Rows past the end repeat the last one, and their results are dropped.
                 m = f.settle(minimum(first + r, problem.m.extent - 1))
                 memory.store(f, f.index(row_address.substitute(origin | {problem.m.var: m})), self.starts, (r,), Point())
 
-            f.loop(tile.rows, locate)
+            f.loop(count, row)
 
-            def one(p: Expr) -> None:
-                offset = ZERO if slab is None else (t * (self.plan.panels or 1) + p) * (tile.rows * tile.columns)
-                panel = panel_of(p)
-                ahead = self._ahead(where, panels[0] + p, rows[0] + t, start, slab) or Ahead(panel, ZERO)
-                subroutines.multiply(f, self.job.library, tile, problem.rows.memref, self.starts.memref, panel, sweeps, f.advance(self.results, offset), ahead, slab)
-                is_last = [] if slab is None else [start + self.slab_size - problem.summed[0].extent]
-                f.when(is_last, lambda: self._finish(where, first, self.packer.start(panels[0] + p), offset))
+        def multiply(t: Expr, p: Expr, starts: Value) -> None:
+            offset = ZERO if slab is None else (t * (self.plan.panels or 1) + p) * (tile.rows * tile.columns)
+            panel, result = panel_of(p), f.advance(self.results, offset)
+            ahead = self._ahead(where, panels[0] + p, rows[0] + t, start, slab) or Ahead(panel, ZERO, ZERO)
+            subroutines.multiply(f, self.job.library, tile, problem.rows.memref, starts, panel, sweeps, result, ahead, slab)
+            is_last = [] if slab is None else [start + self.slab_size - problem.summed[0].extent]
+            f.when(is_last, lambda: self._finish(where, (rows[0] + t) * tile.rows, self.packer.start(panels[0] + p), offset))
 
-            f.loop(panels[1], one)
+        def row_tile(t: Expr) -> None:
+            locate((rows[0] + t) * tile.rows, tile.rows)
+            f.loop(panels[1], lambda p: multiply(t, p, self.starts.memref))
 
-        f.loop(rows[1], row_tile)
+        def panel(p: Expr) -> None:
+            f.loop(rows[1], lambda t: multiply(t, p, f.advance(self.starts.memref, t * tile.rows)))
+
+        if self.rows_held > tile.rows:
+            locate(rows[0] * tile.rows, rows[1] * tile.rows)
+            f.loop(panels[1], panel)
+        else:
+            f.loop(rows[1], row_tile)
 
     def _ahead(self, where: Where, panel: Expr, row_tile: Expr, start: Expr, slab: Expr | None) -> Ahead | None:
-        """The first few row tiles each fetch a share of the columns that this thread will want next."""
+        """Each row tile fetches a share of the panel that this thread will want next, so that memory never idles."""
         f, problem, tile = self.f, self.problem, self.tile
-        if self.task is not None or problem.k.terms or volume([problem.n, *problem.summed]) * problem.item_bytes < f.machine.l2_bytes // 8:
+        size = volume([problem.n, *problem.summed]) * problem.item_bytes
+        if self.task is not None or problem.k.terms or size < f.machine.l2_bytes // 8:
             return None
-        line = CACHE_LINE // problem.item_bytes
-        shares = -(-tile.columns // line)
-        if self.plan.streams:
-            assert problem.source is not None
-            memref, address = problem.source
-            (summed,), column = problem.summed, self.packer.start(panel)
-            below = address.substitute(where | {summed.var: start + self.slab_size, problem.n.var: column})
-            return Ahead(f.advance(memref, below), (problem.strides(address, [summed]) or [ZERO])[0], shares)
-        active = minimum(1, -minimum(0, row_tile - shares))
-        share = minimum(row_tile, shares - 1)
-        following = panel + (self.plan.panels or 1)
-        steps = problem.k.offset
+        block = self.plan.panels or 1
+        per_index = product(axis.extent for axis in problem.summed[1:])
+        following, steps = panel + block, problem.k
         if slab is not None:
-            slabs = ceil_div(problem.summed[0].extent, self.slab_size)
-            steps = steps // problem.summed[0].extent.offset * self.slab_size
-            following, start = panel + (slab + 1) // slabs * (self.plan.panels or 1), (slab + 1) % slabs * self.slab_size
+            slabs, steps = ceil_div(problem.summed[0].extent, self.slab_size), per_index * self.slab_size
+            following, start = panel + (slab + 1) // slabs * block, (slab + 1) % slabs * self.slab_size
+        step: Expr | None = expr(tile.columns)
         if self.packed is not None:
-            done = start * product(axis.extent for axis in problem.summed[1:]) * tile.columns
-            return Ahead(f.advance(self.packed, following * self.panel_size + done + share * (steps * line)), active * line)
-        if problem.source is None:
+            memref, first = self.packed, following * self.panel_size + start * per_index * tile.columns
+        elif problem.source is not None:
+            memref, address = problem.source
+            corner = {axis.var: ZERO for axis in problem.summed} | {problem.summed[0].var: start}
+            first = address.substitute(where | corner | {problem.n.var: following * tile.columns})
+            if address.factor(problem.n.var) == 1:
+                step = stride(address, problem.summed[-1].var)
+            elif expr(address.factor(problem.n.var) or 0) is not steps:
+                step = None  # Otherwise the next columns lie in one piece.
+        if step is None or step.terms or (self.packed is None and problem.source is None):
             return None
-        memref, address = problem.source
-        origin = where | {axis.var: ZERO for axis in problem.summed} | {problem.summed[0].var: start}
-        first = address.substitute(origin | {problem.n.var: following * tile.columns})
-        if address.factor(problem.n.var) == 1 and (strides := problem.strides(address, problem.summed)):
-            return Ahead(f.advance(memref, first + share * line), active * strides[-1])
-        if address.factor(problem.n.var) == steps:
-            return Ahead(f.advance(memref, first + share * (steps * line)), active * line)
-        return None
+        shares = min(estimate(self.row_tiles), _MOST_SHARES)
+        is_active = minimum(1, maximum(0, shares - row_tile))
+        return Ahead(f.advance(memref, first + minimum(row_tile, shares - 1) * steps // shares * step), step, is_active * (PACE // shares))
 
     def _finish(self, where: Where, first_row: Expr, first_column: Expr, offset: Expr) -> None:
         """Run the rest of the stage on one tile."""

@@ -11,7 +11,6 @@ from comp.ir import Value
 from comp_affine.index import ZERO, Expr, Var, ceil_div, expr, linearize, minimum
 from comp_affine.space import Axis, product, volume
 from comp_codegen import memory
-from comp_codegen.contraction import tile as subroutines
 from comp_codegen.contraction.plan import Tile
 from comp_codegen.contraction.problem import Problem
 from comp_codegen.elements import Elements
@@ -21,6 +20,7 @@ from comp_codegen.memory import Buffer
 from comp_codegen.nest import Nest
 from comp_codegen.points import Point, across, lane_variable
 from comp_codegen.survey import Survey
+from comp_codegen.transposition import transpose
 from comp_linalg.indexing import Index, indices
 
 _LEAST_TRANSPOSED = 2048  # elements; fewer are gathered, which saves compiling the transposition
@@ -111,6 +111,6 @@ class Packer:
 
             f.loop(tile.lanes, line)
             turned = f.advance(target, v * tile.lanes)
-            subroutines.transpose(f, self.library, tile.element, strip, pitch, turned, expr(tile.columns), squares)
+            transpose(f, self.library, tile.element, strip, pitch, turned, expr(tile.columns), squares)
 
         return vector

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from comp.ir import Type
+from comp_affine.index import ONE
 from comp_affine.machine import Machine
-from comp_affine.space import estimate, volume
-from comp_codegen.contraction.problem import READ_IN_PLACE_TILES, Problem
+from comp_affine.space import ASSUMED_EXTENT, estimate, volume
+from comp_codegen.contraction.problem import Problem
 
 _MOST_ROWS = 8  # Each row takes an address register.
 _MOST_VECTORS = 4
@@ -20,6 +21,8 @@ _TASK_CYCLES = 30_000
 _MOST_TASKS = 64
 _BLOCK_COLUMN_BYTES = 256  # Rows are read once for each block, so it should not be narrower.
 _BLOCKED_ROWS = 512
+_IN_PLACE_TILES = 2  # With no more tiles of rows, a copy of the columns would cost more than it saves.
+_STREAM_TILES = 12
 _STREAM_BYTES, _STREAM_STEPS = 3072, 32  # the width and height of a slab that is read in place
 
 
@@ -45,18 +48,21 @@ class Plan:
     row_tiles: int | None
     slabs: int
     cycles: float
-    streams: bool = False
-    """Whether the columns are read in place in thin slabs, so that memory is read nearly in order."""
+    in_place: bool  # the columns are not packed
 
 
 def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, existing: Container[Any]) -> Plan:
     """`is_alone` says that it has the kernel to itself, and `is_packed` that its panels are made beforehand."""
     m, n, k = (estimate(extent) for extent in (problem.m.extent, problem.n.extent, problem.k))
+    if problem.m.extent.terms:  # A batch may well be 1, and the threads still need their tasks.
+        fewest = problem.m.extent.substitute(dict.fromkeys(problem.m.extent.variables, ONE)).high
+        m = min(m, max(fewest, ASSUMED_EXTENT))
     lanes = machine.vector_bytes // problem.item_bytes
 
     def cycles(tile: Tile) -> float:
         accumulators = tile.rows * tile.vectors
-        each_step = max(accumulators, _IN_FLIGHT, 1.2 * (tile.rows + tile.vectors)) + 0.1 * (tile.rows + tile.vectors) + 0.5
+        each_step = max(accumulators, _IN_FLIGHT, 1.2 * (tile.rows + tile.vectors)) 
+        each_step += 0.1 * tile.rows + 0.5 * tile.vectors + 0.5  # The panel comes from the second cache.
         return math.ceil(m / tile.rows) * math.ceil(n / tile.columns) * (each_step * k + 3 * accumulators + 40)
 
     tiles = [
@@ -67,15 +73,20 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, ex
     tile = min(tiles, key=lambda tile: cycles(tile) * (1 if tile in existing else _NEW_TILE))
     batch = volume(problem.batch)
     total = batch * cycles(tile)
+    most_tiles = math.ceil(problem.m.extent.high / tile.rows)
+    is_readable = not is_packed and problem.is_readable(tile.columns)
+    in_place = is_readable and most_tiles <= _IN_PLACE_TILES
     if not is_alone:
-        return Plan(tile, None, None, 1, total)
+        return Plan(tile, None, None, 1, total, in_place)
 
     room = machine.l2_bytes // 2
     all_panels, all_tiles = max(math.ceil(n / tile.columns), 1), max(math.ceil(m / tile.rows), 1)
-    if not is_packed and problem.is_readable(tile.rows, tile.columns) and len(problem.summed) == 1 and not problem.k.terms:
+    if is_readable and len(problem.summed) == 1 and not problem.k.terms and most_tiles <= _STREAM_TILES:
+        # Read in place, in thin and wide slabs, big columns come from memory nearly in order.
         blocks = max(2, min(n * problem.item_bytes // _STREAM_BYTES, _MOST_TASKS) & -2)
-        if k * n * problem.item_bytes >= room and all_panels >= 2 * blocks and all_tiles <= READ_IN_PLACE_TILES:
-            return Plan(tile, math.ceil(all_panels / blocks), all_tiles, math.ceil(k / _STREAM_STEPS), total, k > _STREAM_STEPS)
+        if k * n * problem.item_bytes >= room and all_panels >= 2 * blocks:
+            slabs = math.ceil(k / (_STREAM_STEPS * (1 if in_place else 2)))
+            return Plan(tile, math.ceil(all_panels / blocks), all_tiles, slabs, total, True)
     panel_bytes = max(k, 1) * tile.columns * problem.item_bytes
     panels = max(1, round(_BLOCK_COLUMN_BYTES / (tile.columns * problem.item_bytes)))
     if m * batch >= 4 * n:  # Tall: threads share out the rows, and each row is best read and written once.
@@ -90,4 +101,4 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, ex
         wanted = max(min(wanted, 4), batch * blocks * m / _BLOCKED_ROWS)
     certain = blocks * math.prod(axis.extent.offset for axis in problem.batch if not axis.extent.terms)
     row_blocks = min(math.ceil(wanted / max(certain, 1)), all_tiles)
-    return Plan(tile, panels, math.ceil(all_tiles / row_blocks), max(slabs, 1), total)
+    return Plan(tile, panels, math.ceil(all_tiles / row_blocks), max(slabs, 1), total, in_place)

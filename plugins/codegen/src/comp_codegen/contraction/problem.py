@@ -11,9 +11,6 @@ from comp_codegen.survey import Survey
 from comp_linalg.indexing import Index, Indexer, indices, item_bytes
 from comp_linalg.ops import Contract
 
-READ_IN_PLACE_TILES = 2
-"""With no more tiles of rows than this, a copy of the columns would cost more than it saves."""
-
 
 def _dependencies(indexer: Indexer, op: Contract, at: Index) -> list[frozenset[Var]]:
     whole = at + indices(indexer.reduced_axes(op))
@@ -70,9 +67,9 @@ class Problem:
         """Whether a panel of this width may reach past the last column, even if it goes back over its neighbour."""
         return self.n.extent % columns is not ZERO and self.n.extent.low < columns
 
-    def is_readable(self, rows: int, columns: int) -> bool:
-        """Whether tiles of this size do best to read the columns where they lie."""
-        if self.source is None or self.is_ragged(columns) or self.m.extent.high > READ_IN_PLACE_TILES * rows:
+    def is_readable(self, columns: int) -> bool:
+        """Whether tiles of this width can read the columns where they lie."""
+        if self.source is None or self.is_ragged(columns):
             return False
         address = self.source[1]
         return address.factor(self.n.var) == 1 and self.strides(address, self.summed) is not None

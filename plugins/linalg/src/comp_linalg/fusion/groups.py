@@ -7,10 +7,11 @@ same slice of the group. Softmax, layer norm and attention all come out of that 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from comp.ir import Block, Op
-from comp_affine.index import ONE
+from comp_affine.index import ONE, Expr
 from comp_affine.space import estimate
 from comp_linalg.fusion.roots import Root
 from comp_linalg.ties import is_fusible
@@ -20,7 +21,9 @@ _SLICE_CYCLES = 100_000  # A slice may take this long even if there are few of t
 _LEAST_SLICES = 8
 _TILE_BYTES = 512 << 10  # what the stages of the smallest useful tile may take, to stay in cache
 _PANEL_BYTES = 512 << 10  # what the packed columns of all contractions may take
-_TILE_ROWS = 24  # Contractions and vectors need several slices at once.
+_HUGE_BYTES, _HUGE_SLACK = 32 << 20, 8
+_LEAST_RUN = 32  # elements side by side in memory
+TILE_ROWS = 24  # for a contraction: a multiple of every usual height of a register tile
 _MOST_CONTRACTIONS = 4
 
 Loop = dict[Root, int]  # the dimension of each member that a shared loop runs along
@@ -78,6 +81,9 @@ def _join(group: Group, root: Root) -> bool:
         position, *others = {at[loop[member]] for member, at in reads}
         if not others and position in free and root.axes[free[position]].extent is first.axes[loop[first]].extent:
             loops.append({**loop, root: free.pop(position)})
+    # Loops that choose the columns of a contraction go outside, so that its packed panels last.
+    contractions = [member for member in (*group.members, root) if member.columns]
+    loops.sort(key=lambda loop: all(member.axes[loop[member]].var in member.rows for member in contractions))
     if not _pays([*group.members, root], loops):
         return False
     group.members.append(root)
@@ -88,7 +94,10 @@ def _join(group: Group, root: Root) -> bool:
 def _pays(members: list[Root], loops: list[Loop]) -> bool:
     work = sum(member.work + member.bytes / 32 for member in members)
     contractions = [member for member in members if member.columns]
-    if len(contractions) > _MOST_CONTRACTIONS or sum(member.panel_bytes for member in contractions) > _PANEL_BYTES:
+    held = sum(member.bytes for member in members)
+    # Spilling from the second cache to the third is better than sending a huge tensor through memory.
+    slack = _HUGE_SLACK if held > _HUGE_BYTES else 1
+    if len(contractions) > _MOST_CONTRACTIONS or sum(each.panel_bytes for each in contractions) > _PANEL_BYTES * slack:
         return False
     if work < _ALONE_CYCLES and not any(axis.extent.terms for member in members for axis in member.axes):
         return True
@@ -97,20 +106,24 @@ def _pays(members: list[Root], loops: list[Loop]) -> bool:
     certain = math.prod(extent.offset for extent in extents if not extent.terms)
     if slices < _LEAST_SLICES:
         return False
-    # Vectors run along the last dimension in memory, so the innermost shared loop is the only one that may be it.
-    at_once = 1.0
-    for member in members:
-        long = [dim for dim in member.order if member.axes[dim].extent is not ONE]
-        along = [loop[member] == long[-1] for loop in loops]
-        if len(long) > len(loops) and any(along):
-            if not along[-1]:
-                return False
-            at_once = _TILE_ROWS
+    at_once = max(
+        slices_at_once([member.axes[dim].extent for dim in member.order], [member.order.index(loop[member]) for loop in loops])
+        for member in members
+    )
     for member in contractions:
         shared = {loop[member] for loop in loops}
         rows = [a for dim, a in enumerate(member.axes) if a.var in member.rows and dim not in shared]
-        at_once = max(at_once, _TILE_ROWS / math.prod(estimate(axis.extent) for axis in rows))
+        at_once = max(at_once, TILE_ROWS / math.prod(estimate(axis.extent) for axis in rows))
     tiles = slices / at_once
     if (certain < _LEAST_SLICES or tiles < _LEAST_SLICES) and work / max(tiles, 1) > _SLICE_CYCLES:
         return False
-    return tiles >= 2 and sum(member.bytes for member in members) / tiles <= _TILE_BYTES
+    return tiles >= 2 and held / tiles <= _TILE_BYTES * slack
+
+
+def slices_at_once(shape: Sequence[Expr], shared: Sequence[int]) -> float:
+    """How many slices a tile needs for its pieces of a row-major tensor to be long enough for vectors and caches."""
+    deepest = max(shared, default=0)
+    if all(dim in shared or shape[dim] is ONE for dim in range(deepest)):
+        return 1
+    needed = _LEAST_RUN / max(math.prod(map(estimate, shape[deepest + 1 :])), 1)
+    return max(needed, 1) if needed <= 1 or deepest == shared[-1] else math.inf

@@ -200,13 +200,13 @@ class _Finder:
         size, cost = self.indexer.size(result), self.costs[result]
         if kind is View:
             source = op.operands[0]
-            if size > self.indexer.size(source) and not op.map.guards:
-                return False
             # Reading a buffer after an update of it would make that update copy it first.
             update = self.overwritten.get(source)
             if update is not None and size < self.indexer.size(source):
                 if any(root.position >= update for root, _ in uses):
                     return True
+            if not op.map.guards:  # It costs nothing itself, so its source is judged in its place.
+                return size <= self.indexer.size(source) and any(root.size > _MOST_OPS for root, _ in uses)
         elif any(type(user) is Reduce for user in result.uses) and len(result.uses) == 1:
             return False
         evaluations = 0
