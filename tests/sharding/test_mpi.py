@@ -36,7 +36,7 @@ def expect_one_message(done, message):
 
 def test_the_result_is_shown_once(comp_run, pair_sum):
     done = comp_run(2, pair_sum)
-    assert (done.returncode, done.stdout.count("4 6 4 6")) == (0, 1), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.count("4.0 6.0 4.0 6.0")) == (0, 1), done.stdout + done.stderr
 
 
 def test_a_wrong_number_of_ranks(comp_run, pair_sum):

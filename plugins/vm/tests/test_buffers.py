@@ -117,6 +117,15 @@ def test_only_a_donated_argument_is_overwritten(build):
     assert f(x, other)[0].tolist() == [3, 2] and x.tolist() == [2, 2]
 
 
+def test_donating_each_result_again_keeps_no_earlier_one_alive(build):
+    f, other = build(increment(", donated = [0]"))["f"], np.zeros(2, np.int32)
+    x = f(np.zeros(2, np.int32), other)[0]
+    early = weakref.ref(x)
+    for _ in range(3):
+        x = f(x, other)[0]
+    assert x[0] == 4 and early() is None
+
+
 def test_memrefs_change_in_place(build):
     signature = "(memref<2xi32>, memref<2xi32>) -> ()"
     f = build(exported("%y: !vm.ref, %z: !vm.ref", "", signature, ADD_ONE_TO_FIRST + "return", ", written = [0]"))["f"]

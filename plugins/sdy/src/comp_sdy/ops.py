@@ -84,7 +84,11 @@ class ManualComputation(Op):
     manual_axes: Attr[ManualAxes]
     outputs: Results[TensorType]
     body: Body
-    _SPELT: ClassVar = {"in_shardings": Shardings, "out_shardings": Shardings, "manual_axes": ManualAxes}
+    _SPELT: ClassVar[dict[str, Any]] = {
+        "in_shardings": Shardings,
+        "out_shardings": Shardings,
+        "manual_axes": ManualAxes,
+    }
 
     @classmethod
     def parse(cls, p: Parser) -> Op:
@@ -119,7 +123,7 @@ class ManualComputation(Op):
         """The mesh of its shardings. With no operand or result, that is the first that has its axes."""
         named = {name: op.mesh for name, op in symbols.items() if isinstance(op, MeshOp)}
         used = [item.mesh for item in self.in_shardings.items + self.out_shardings.items]
-        meshes = [named.get(mesh) if isinstance(mesh, str) else mesh for mesh in used]
+        meshes: Sequence[Mesh | None] = [named.get(mesh) if isinstance(mesh, str) else mesh for mesh in used]
         meshes = meshes or [mesh for mesh in named.values() if dict(mesh.axes).keys() >= {*self.manual_axes.names}][:1]
         if len(set(meshes)) != 1 or meshes[0] is None:
             raise self.error("needs shardings on one mesh, which this module defines")

@@ -106,10 +106,10 @@ def _array(value: Any, slot: Slot) -> np.ndarray:
         return np.asarray(value)
     problem: object = "it is not an array"
     # NumPy's DLPack knows none of ml_dtypes, which the other two protocols can carry.
-    readers = (("__dlpack__", np.from_dlpack), ("__array__", np.asarray), ("__array_interface__", np.asarray))
+    readers: Any = (("__dlpack__", np.from_dlpack), ("__array__", np.asarray), ("__array_interface__", np.asarray))
     for read in [read for protocol, read in readers if hasattr(value, protocol)] or [_from_buffer]:
         try:
-            return read(value)  # type: ignore[no-any-return, operator]
+            return read(value)  # type: ignore[no-any-return]
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             problem = problem if read is _from_buffer else error
     raise ValueError(f"must be {slot}, got a {type(value).__name__}: {problem}")

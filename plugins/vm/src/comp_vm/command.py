@@ -1,16 +1,26 @@
 """`comp inspect`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
+from comp.cli.options import File, open_program, with_job
+from comp.errors import Error
+from comp.files import read_bytes
+from comp.job import Job
 from comp_vm import container
 from comp_vm.bytecode.disassemble import disassemble
+from comp_vm.plugin import MAGIC
+from comp_vm.program import Program
 
 
-def inspect(file: Annotated[Path, typer.Argument(help="A program that `comp compile` saved.")]) -> None:
-    """Show the functions, imports, constants and bytecode of a saved program, without running any of it."""
-    typer.echo(disassemble(container.read(file)))
+@with_job
+def inspect(file: File, job: Job) -> None:
+    """Show the functions, imports, constants and bytecode of a program. Nothing in a saved one is run."""
+    if Path(file).is_file() and read_bytes(file, len(MAGIC)) == MAGIC:
+        typer.echo(disassemble(container.read(file)))
+        return
+    program = open_program(file, job)
+    if not isinstance(program, Program):
+        raise Error("this target's programs have no bytecode")
+    typer.echo(program.disassemble())

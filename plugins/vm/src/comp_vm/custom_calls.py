@@ -47,7 +47,7 @@ def bind(site: CallSite, signature: Signature) -> Callable[..., Any]:
                 array = np.asarray(held).astype(slot.dtype)
             else:
                 array = view_as(held, slot.dtype, tuple([next(rest) if size is None else size for size in slot.shape]))
-            array = np.require(array, requirements="CA").view()
+            array = np.require(array, requirements=["C", "A"]).view()
             array.flags.writeable = False
             arrays.append(array)
         results = _flatten(site.name, signature, run(*arrays))

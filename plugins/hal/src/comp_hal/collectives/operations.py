@@ -117,14 +117,16 @@ def reduce_scatter(call: Collective, array: np.ndarray) -> np.ndarray:
 
 @_collective
 def broadcast(call: Collective, array: np.ndarray, roots: np.ndarray | None = None) -> np.ndarray:
-    group = call.group_if_any
-    return _or_zeros(group and call.device.channel.broadcast(group, array, call.root(group, roots)), array)
+    if (group := call.group_if_any) is None:
+        return np.zeros_like(array)
+    return call.device.channel.broadcast(group, array, call.root(group, roots))
 
 
 @_collective
 def reduce(call: Collective, array: np.ndarray, roots: np.ndarray | None = None) -> np.ndarray:
-    group = call.group_if_any
-    return _or_zeros(group and call.device.channel.reduce(group, array, call.reduction, call.root(group, roots)), array)
+    if (group := call.group_if_any) is None:
+        return np.zeros_like(array)
+    return _or_zeros(call.device.channel.reduce(group, array, call.reduction, call.root(group, roots)), array)
 
 
 @_collective

@@ -29,12 +29,12 @@ class Tiling:
 
     def shard(self, array: np.ndarray, rank: int) -> np.ndarray:
         """A view: of a memory-mapped array, no other part is read."""
-        slices = []
+        slices: list[Any] = []
         for extent, count, tile in zip(array.shape, self.counts, self.tile(rank), strict=True):
             if extent % count:
                 raise Error(f"cannot split an extent of {extent} into {count} equal shards")
             slices.append(slice(tile * (extent // count), (tile + 1) * (extent // count)))
-        return array[(*slices, ...)]  # type: ignore[no-any-return]
+        return array[(*slices, Ellipsis)]  # type: ignore[arg-type, no-any-return]
 
     def assemble(self, shards: Iterable[tuple[int, np.ndarray]]) -> np.ndarray:
         """The global array, from (rank, shard) pairs. Of the devices that hold one tile, the first is believed."""

@@ -25,7 +25,7 @@ _ALONG_ONE_AXIS = (ops.AllToAll, ops.Rooted, ops.CollectivePermute)
 
 
 def run(root: Op, context: Context) -> None:
-    classes = set(map(type, root.walk()))
+    classes: set[Any] = set(map(type, root.walk()))
     if ops.AsyncStart in classes:
         _run_at_once(root)
     if any(issubclass(cls, _OURS) for cls in classes):

@@ -85,7 +85,7 @@ class Tables:
             return self._globals[id(value)]
         array = vm.as_array(value)
         is_splat = not any(array.strides) and array.size > 1  # It stays one, and takes no memory.
-        return self.global_for(id(value), Global("", array if is_splat else np.require(array, requirements="CA")))
+        return self.global_for(id(value), Global("", array if is_splat else np.require(array, requirements=["C", "A"])))
 
     def callable(self, function: str) -> int:
         return self.global_for((function,), Global(function, routine=self.routines[function]))
@@ -118,7 +118,7 @@ def _key(config: Any) -> Hashable:
     if isinstance(config, (tuple, list)):
         return tuple([_key(item) for item in config])
     # Python has 1 == 1.0 == True, and 0.0 == -0.0.
-    return kind, id(config) if isinstance(config, (np.ndarray, bytes)) else repr(config)
+    return kind.__name__, id(config) if isinstance(config, (np.ndarray, bytes)) else repr(config)
 
 
 class RoutineEncoder:

@@ -13,7 +13,7 @@ from comp_vm.signature import Signature
 
 
 class Routine(NamedTuple):
-    """Its code runs from `entry` to the next routine's. `arguments` and `results` have r for a ref, i for an integer."""
+    """Its code runs up to the next `entry`. `arguments` and `results` have r for a ref, i for an integer."""
 
     name: str
     entry: int

@@ -54,12 +54,18 @@ cdef class Memory:
 
 cdef object array_over(Owner *owner, char *data, object dtype, int rank, Py_ssize_t *shape):
     """An array at `data`, which takes over one count of `owner`."""
-    cdef Memory memory = Memory.__new__(Memory)
-    memory.owner = owner
+    cdef int flags = DENSE if owner.kind == READ_ONLY else DENSE | WRITABLE
+    if owner.kind == DONATED and owner.count == 1:
+        # NumPy shortens chains of views. With a `Memory` between, `x = f(x)` would keep every earlier x alive.
+        base = <object>owner.object
+        release(owner)
+    else:
+        base = Memory.__new__(Memory)
+        (<Memory>base).owner = owner
     Py_INCREF(dtype)  # both functions steal a reference
-    array = new_from_descr(ndarray, dtype, rank, shape, NULL, data, DENSE | (owner.kind != READ_ONLY) * WRITABLE, NULL)
-    Py_INCREF(memory)
-    set_base_object(array, memory)
+    array = new_from_descr(ndarray, dtype, rank, shape, NULL, data, flags, NULL)
+    Py_INCREF(base)
+    set_base_object(array, base)
     return array
 
 
