@@ -58,3 +58,19 @@ def test_the_command_line_shows_the_buffers_afterwards(capsys):
     with pytest.raises(SystemExit, match="0"):
         invoke(["run", str(EXAMPLE), *inputs])
     assert "[20.0 23.0][44.0 51.0]" in capsys.readouterr().out
+
+
+def test_temporary_buffers():
+    row = "memref<100xf32>"
+    text = f"""func.func @main(%x: {row}, %out: {row}) {{
+      %twice = memref.alloc() : {row}
+      %square = memref.alloc() : {row}
+      "lmhlo.add"(%x, %x, %twice) : ({row}, {row}, {row}) -> ()
+      "lmhlo.multiply"(%x, %x, %square) : ({row}, {row}, {row}) -> ()
+      "lmhlo.subtract"(%square, %twice, %out) : ({row}, {row}, {row}) -> ()
+      memref.dealloc %twice : {row}
+      "lmhlo.terminator"() : () -> ()
+    }}"""
+    x, out = np.arange(100, dtype=np.float32), np.zeros(100, np.float32)
+    comp.compile(text)["main"](x, out)
+    np.testing.assert_array_equal(out, x * x - 2 * x)

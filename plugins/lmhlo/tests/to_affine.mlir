@@ -1,10 +1,10 @@
 // RUN: comp opt --passes lmhlo-legalize-to-affine
-// CHECK: upper = 4
-// CHECK: upper = 3
-// CHECK: "affine.load"(%a,
-// CHECK-NEXT: "affine.load"(%b,
+// CHECK: affine.for 0 to 4
+// CHECK: affine.for 0 to 3
+// CHECK: affine.load %a[
+// CHECK-NEXT: affine.load %b[
 // CHECK-NEXT: arith.minimumf
-// CHECK-NEXT: "affine.store"
+// CHECK-NEXT: affine.store
 // CHECK-NOT: lmhlo
 func.func @one_loop_for_each_dimension(%a: memref<4x3xf32>, %b: memref<4x3xf32>, %c: memref<4x3xf32>) {
   "lmhlo.minimum"(%a, %b, %c) : (memref<4x3xf32>, memref<4x3xf32>, memref<4x3xf32>) -> ()
@@ -53,13 +53,13 @@ func.func @on_ui8(%a: memref<7xui8>, %b: memref<7xui8>, %c: memref<7xui8>) {
   return
 }
 // -----
-// CHECK: upper = 7
-// CHECK: upper = 4
-// CHECK: upper = 3
+// CHECK: affine.for 0 to 7
+// CHECK: affine.for 0 to 4
+// CHECK: affine.for 0 to 3
 // CHECK: arith.mulf
-// CHECK-NEXT: "affine.load"(%c,
+// CHECK-NEXT: affine.load %c[
 // CHECK-NEXT: arith.addf
-// CHECK-NEXT: "affine.store"
+// CHECK-NEXT: affine.store
 func.func @dot_adds_into_its_output(%a: memref<7x3xf32>, %b: memref<3x4xf32>, %c: memref<7x4xf32>) {
   "lmhlo.dot"(%a, %b, %c) {dot_dimension_numbers = #mhlo.dot<
     lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [0]>}

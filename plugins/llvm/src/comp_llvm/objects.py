@@ -61,7 +61,7 @@ class Compilation:
             if rest := self._open[False] + self._open[True]:
                 self._submit(rest, is_last=True)
         finally:
-            self._workers.help()
+            self._workers.finish()
         return [outcome.result() for _, outcome in self._batches]
 
     def _is_current(self, written: _Written) -> bool:

@@ -1,4 +1,4 @@
-"""Threads that run LLVM while Python goes on. They last only as long as there is work."""
+"""Threads that run LLVM while Python goes on. They end with their compilation, or soon after it is abandoned."""
 
 from __future__ import annotations
 
@@ -7,67 +7,74 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 
 _SWITCH_SECONDS = 50e-6  # At Python's 5 ms, a worker would wait for the GIL for longer than LLVM runs.
-_usual_intervals: list[float] = []
+_PATIENCE_SECONDS = 0.25
+_usual_intervals: list[float] = []  # one entry for each running worker
+_interval_lock = threading.Lock()
 
 
 @contextmanager
 def _quick_switching() -> Iterator[None]:
-    _usual_intervals.append(_usual_intervals[0] if _usual_intervals else sys.getswitchinterval())
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    with _interval_lock:
+        _usual_intervals.append(_usual_intervals[0] if _usual_intervals else sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         yield
     finally:
-        usual = _usual_intervals.pop()
-        if not _usual_intervals:
-            sys.setswitchinterval(usual)
+        with _interval_lock:
+            usual = _usual_intervals.pop()
+            if not _usual_intervals:
+                sys.setswitchinterval(usual)
 
 
 class Workers:
-    """Runs jobs in order on up to `count` threads, and on any thread that calls `help`."""
+    """Runs jobs in order on up to `count` threads, and at the end on the caller's too."""
 
     def __init__(self, count: int) -> None:
-        self._spare = count
-        self._waiting: deque[tuple[Callable[[], bytes], Future[bytes]]] = deque()
+        self._count = count
+        self._waiting: SimpleQueue[tuple[Callable[[], bytes], Future[bytes]] | None] = SimpleQueue()
+        self._unfinished: deque[Future[bytes]] = deque()
         self._threads: list[threading.Thread] = []
-        self._lock = threading.Lock()
 
     def submit(self, job: Callable[[], bytes], *, is_last: bool = False) -> Future[bytes]:
-        """The last job starts no thread, as its caller is about to help."""
+        """The last job starts no thread, as its caller is about to `finish`."""
         outcome: Future[bytes] = Future()
-        with self._lock:
-            self._waiting.append((job, outcome))
-            if not self._spare or is_last:
-                return outcome
-            self._spare -= 1
-        self._threads.append(threading.Thread(target=self._work, name="comp-llvm"))
-        self._threads[-1].start()
+        self._waiting.put((job, outcome))
+        self._unfinished.append(outcome)
+        while self._unfinished and self._unfinished[0].done():
+            self._unfinished.popleft()
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        if not is_last and len(self._threads) < min(self._count, len(self._unfinished)):
+            self._threads.append(threading.Thread(target=self._work, name="comp-llvm"))
+            self._threads[-1].start()
         return outcome
 
-    def help(self) -> None:
-        """Work until every job is done and every thread has ended."""
+    def finish(self) -> None:
+        """Return once every job is done and every thread has ended."""
+        for _ in range(len(self._threads) + 1):
+            self._waiting.put(None)
         try:
-            self._run_jobs(is_worker=False)
+            self._run_jobs()
+        except KeyboardInterrupt:
+            for outcome in self._unfinished:
+                outcome.cancel()
+            raise
         finally:
-            with self._lock:
-                self._waiting.clear()
             for thread in self._threads:
                 thread.join()
 
     def _work(self) -> None:
-        with _quick_switching():
-            self._run_jobs(is_worker=True)
+        with _quick_switching(), suppress(Empty):
+            self._run_jobs()
 
-    def _run_jobs(self, *, is_worker: bool) -> None:
-        while True:
-            with self._lock:
-                if not self._waiting:
-                    self._spare += is_worker
-                    return
-                job, outcome = self._waiting.popleft()
-            try:
-                outcome.set_result(job())
-            except Exception as error:
-                outcome.set_exception(error)
+    def _run_jobs(self) -> None:
+        while item := self._waiting.get(timeout=_PATIENCE_SECONDS):
+            job, outcome = item
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(job())
+                except Exception as error:
+                    outcome.set_exception(error)

@@ -9,14 +9,18 @@ from typing import Any
 
 from comp.ir import DenseAttr, Op, Value, constant_of, element_type
 from comp_llvm.emit.emitter import RULES, Emitter, rule
-from comp_llvm.emit.types import LLVM, constant, is_storage_float
+from comp_llvm.emit.types import LLVM, constant, holds_storage_floats
 from comp_llvm.numerics import conversions, elementary, extrema, integers, libm, widened
 from comp_llvm.numerics.lanes import Lanes
 from comp_std import arith, math
 
 Routine = Callable[..., Lanes]
 
-INTEGER_INSTRUCTIONS = {
+INSTRUCTIONS = {
+    arith.AddF: "fadd",
+    arith.SubF: "fsub",
+    arith.MulF: "fmul",
+    arith.DivF: "fdiv",
     arith.AddI: "add",
     arith.SubI: "sub",
     arith.MulI: "mul",
@@ -53,7 +57,7 @@ INTRINSICS = {
 
 def _total_intrinsic(name: str) -> Routine:
     """For those with a flag that would leave one input undefined."""
-    return lambda x: x.derive(f"call {x.type} @llvm.{name}.{x.suffix}({x}, i1 false)")
+    return lambda x: x.derive(f"call {x.type} @llvm.{name}({x}, i1 false)")
 
 
 def _intrinsic(name: str) -> Routine:
@@ -62,10 +66,6 @@ def _intrinsic(name: str) -> Routine:
 
 ROUTINES: dict[type[Op], Routine] = {
     **{op: _intrinsic(name) for op, name in INTRINSICS.items()},
-    arith.AddF: Lanes.__add__,
-    arith.SubF: Lanes.__sub__,
-    arith.MulF: Lanes.__mul__,
-    arith.DivF: Lanes.__truediv__,
     arith.NegF: Lanes.__neg__,
     arith.RemF: partial(libm.call, "fmod"),
     arith.FloorDivSI: integers.floor_divide,
@@ -75,7 +75,6 @@ ROUTINES: dict[type[Op], Routine] = {
     math.CountLeadingZeros: _total_intrinsic("ctlz"),
     math.CountTrailingZeros: _total_intrinsic("cttz"),
     math.IPowI: integers.power,
-    math.Fma: Lanes.fma,
     math.Erf: elementary.erf,
     math.Exp: elementary.exp,
     math.ExpM1: elementary.expm1,
@@ -99,13 +98,13 @@ ROUTINES: dict[type[Op], Routine] = {
 
 def _computable(e: Emitter, value: Value) -> Lanes:
     """A value in a type that the CPU computes in."""
-    element = element_type(value.type)
-    return conversions.extend(e.lanes(value), element) if is_storage_float(element) else e.lanes(value)
+    x = e.lanes(value)
+    return conversions.extend(x, element_type(value.type)) if holds_storage_floats(value.type) else x
 
 
 def _result(op: Op, computed: Lanes) -> str:
-    element = element_type(op.results[0].type)
-    return (conversions.truncate(computed, element) if is_storage_float(element) else computed).ref
+    type = op.results[0].type
+    return (conversions.truncate(computed, element_type(type)) if holds_storage_floats(type) else computed).ref
 
 
 @rule(arith.Constant)
@@ -113,10 +112,22 @@ def _constant(e: Emitter, op: arith.Constant) -> str:
     return constant(op.value, op.result.type)
 
 
-@rule(*INTEGER_INSTRUCTIONS)
-def _integer_instruction(e: Emitter, op: Op) -> str:
-    lhs, rhs = op.operands
-    return e.put(f"{INTEGER_INSTRUCTIONS[type(op)]} {e.typed(lhs)}, {e.refs[rhs]}")
+@rule(*INSTRUCTIONS)
+def _instruction(e: Emitter, op: Op) -> str:
+    (lhs, rhs), instruction = op.operands, INSTRUCTIONS[type(op)]
+    if not holds_storage_floats(lhs.type):
+        return e.put(f"{instruction} {e.typed(lhs)}, {e.refs[rhs]}")
+    x = _computable(e, lhs)
+    return _result(op, x.derive(f"{instruction} {x}, {_computable(e, rhs).ref}"))
+
+
+@rule(math.Fma)
+def _fma(e: Emitter, op: Op) -> str:
+    """The commonest op of all gets a short cut. LLVM's parser completes the intrinsic's name."""
+    type = op.results[0].type
+    if e.machine.has_fma and not holds_storage_floats(type):
+        return e.put(f"call {LLVM[type]} @llvm.fma({', '.join(map(e.typed, op.operands))})")
+    return _result(op, Lanes.fma(*[_computable(e, operand) for operand in op.operands]))
 
 
 @rule(*ROUTINES)
@@ -178,7 +189,7 @@ def _bitcast(e: Emitter, op: Any) -> str:
 @rule(arith.ExtF, arith.TruncF)
 def _change_precision(e: Emitter, op: Any) -> str:
     x, target = _computable(e, op.operand), _ends(op)[1]
-    if is_storage_float(target):
+    if holds_storage_floats(target):
         return _result(op, x)
     return x.cast("fpext" if target.width > x.width else "fptrunc", LLVM[target]).ref
 
@@ -186,7 +197,7 @@ def _change_precision(e: Emitter, op: Any) -> str:
 @rule(arith.SIToFP, arith.UIToFP)
 def _to_float(e: Emitter, op: Any) -> str:
     x, target, signed = e.lanes(op.operand), _ends(op)[1], isinstance(op, arith.SIToFP)
-    if is_storage_float(target):
+    if holds_storage_floats(target):
         return _result(op, conversions.integer_for_rounding(x, signed=signed))
     return x.cast("sitofp" if signed else "uitofp", LLVM[target]).ref
 

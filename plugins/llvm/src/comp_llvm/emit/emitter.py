@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from comp.ir import Block, Op, Value, VectorType
@@ -32,6 +32,7 @@ class Scope(NamedTuple):
     lines: list[str]
     shared: dict[str, str]  # the hoisted instructions that landed here, and their results
     multiples: dict[int, str]  # in a counted loop: the values that the loop is to keep at a multiple of its counter
+    pointers: dict[Hashable, tuple[str, int]]  # the addresses that its accesses have worked out
 
 
 class Written(NamedTuple):
@@ -49,7 +50,7 @@ class Emitter(Code):
         super().__init__(machine)
         self.symbols = symbols
         self.refs: dict[Value, str] = {}
-        self.scopes = [Scope(self.lines, {}, {})]
+        self.scopes = [Scope(self.lines, {}, {}, {})]
         self.stack_slots: list[str] = []
         self.calls_subroutines = False
         self.polls = False
@@ -72,16 +73,17 @@ class Emitter(Code):
     def depth(self, value: Value) -> int:
         """The outermost scope that can see a value."""
         ref = self.refs[value]
-        return self._hoisted_depths.get(ref, self._block_depths[value.block]) if ref[0] == "%" else 0
+        depth = self._hoisted_depths.get(ref) if ref[0] == "%" else 0
+        return self._block_depths[value.block] if depth is None else depth
 
     def hoist(self, instruction: str, depth: int) -> str:
         """The result of an instruction that cannot trap, written once, in the scope at `depth`."""
-        lines, shared, _ = self.scopes[depth]
-        ref = shared.get(instruction)
+        scope = self.scopes[depth]
+        ref = scope.shared.get(instruction)
         if ref is None:
-            ref = shared[instruction] = self.name()
+            ref = scope.shared[instruction] = self.name()
             self._hoisted_depths[ref] = depth
-            lines.append(f"{ref} = {instruction}")
+            scope.lines.append(f"{ref} = {instruction}")
         return ref
 
     def multiply(self, ref: str, factor: int, depth: int) -> str:
@@ -115,7 +117,7 @@ class Emitter(Code):
         """Write a block aside, in a scope of its own. The caller adds its label, phis and final branch."""
         outer, outer_label = self.lines, self.label
         self.lines, self.label = [], label
-        self.scopes.append(Scope(self.lines, {}, multiples or {}))
+        self.scopes.append(Scope(self.lines, {}, multiples or {}, {}))
         values = self.inline(block, arguments)
         written = Written("\n".join(self.scopes.pop().lines), self.label, values)
         self.lines, self.label = outer, outer_label

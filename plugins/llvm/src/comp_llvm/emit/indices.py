@@ -26,8 +26,8 @@ def placed(e: Emitter, value: Value) -> Placed:
     return Placed(e.depth(value), e.refs[value])
 
 
-def offset_pointer(e: Emitter, pointer: Placed, element: Any, terms: Iterable[Placed], offset: int = 0) -> Placed:
-    """One step for each scope, then the constant, which an addressing mode takes for free."""
+def offset_pointer(e: Emitter, pointer: Placed, element: Any, terms: Iterable[Placed]) -> Placed:
+    """A pointer plus some numbers of elements, in one step for each scope."""
     steps: dict[int, Placed] = {}
     for term in sorted(terms):
         depth = max(term.depth, pointer.depth)
@@ -35,10 +35,6 @@ def offset_pointer(e: Emitter, pointer: Placed, element: Any, terms: Iterable[Pl
     stride, (depth, ref) = in_memory(element), pointer
     for depth, step in steps.items():
         ref = e.hoist(f"getelementptr {stride}, ptr {ref}, i64 {step.ref}", depth)
-    if offset:
-        # In the innermost scope, where instruction selection can see it next to its user.
-        depth = len(e.scopes) - 1
-        ref = e.hoist(f"getelementptr {stride}, ptr {ref}, i64 {offset}", depth)
     return Placed(depth, ref)
 
 

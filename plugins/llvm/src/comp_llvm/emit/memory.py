@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 from comp.ir import DYNAMIC, Op, Value, VectorType, element_type, i1, i8
@@ -24,18 +25,40 @@ def _strides(op: Op, buffer: Value) -> list[int]:
     return [math.prod(shape[dimension + 1 :]) for dimension in range(len(shape))]
 
 
+def _indexed_address(e: Emitter, op: memref.Load | memref.Store) -> str:
+    terms = [scaled(e, placed(e, index), stride) for index, stride in zip(op.indices, _strides(op, op.buffer))]
+    return offset_pointer(e, placed(e, op.buffer), op.buffer.type.element, terms).ref
+
+
+def _mapped_pointer(e: Emitter, op: Any) -> tuple[str, int]:
+    """An address, and a constant number of elements to add to it."""
+    buffer, indices = op.memref, Indices(e, op)
+    parts = [indices.terms(result, stride) for result, stride in zip(op.map.results, _strides(op, buffer))]
+    pointer = offset_pointer(e, placed(e, buffer), buffer.type.element, [term for terms, _ in parts for term in terms])
+    return pointer.ref, sum(offset for _, offset in parts)
+
+
 @rule(affine.Advance)
 def _address(e: Emitter, op: Any) -> str:
-    if isinstance(op, (memref.Load, memref.Store)):
-        buffer, offset = op.buffer, 0
-        terms = [scaled(e, placed(e, index), stride) for index, stride in zip(op.indices, _strides(op, buffer))]
+    map = op.attrs.get("map")
+    if map is None:
+        return _indexed_address(e, op)
+    buffer = op.memref
+    if len(map.results) == 1:
+        # The accesses of an unrolled tile differ only in their constants.
+        position, known = map.results[0], e.scopes[-1].pointers
+        key = buffer, op.indices, map.variables, position.terms
+        if key not in known:
+            pointer, offset = _mapped_pointer(e, op)
+            known[key] = pointer, offset - position.offset
+        pointer, offset = known[key]
+        offset += position.offset
     else:
-        buffer, terms, offset, indices = op.memref, [], 0, Indices(e, op)
-        for expression, stride in zip(op.map.results, _strides(op, buffer)):
-            more_terms, more_offset = indices.terms(expression, stride)
-            terms += more_terms
-            offset += more_offset
-    return offset_pointer(e, placed(e, buffer), buffer.type.element, terms, offset).ref
+        pointer, offset = _mapped_pointer(e, op)
+    if not offset:
+        return pointer
+    # In the innermost scope, where instruction selection folds it into the addressing mode of its user.
+    return e.hoist(f"getelementptr {in_memory(buffer.type.element)}, ptr {pointer}, i64 {offset}", len(e.scopes) - 1)
 
 
 @rule(affine.Apply)
@@ -62,6 +85,7 @@ def _prefetch(e: Emitter, op: affine.Prefetch) -> None:
     e.lines.append(f"call void @llvm.prefetch.p0(ptr {_address(e, op)}, i32 0, i32 {op.locality}, i32 1)")
 
 
+@cache
 def _alignment(type: Any) -> int:
     return max(element_type(type).width // 8, 1)
 
@@ -92,11 +116,14 @@ def _lane_addresses(e: Emitter, op: Any, data: Lanes) -> str:
 
 @rule(affine.Load, memref.Load, vector.Load)
 def _load(e: Emitter, op: Any) -> str:
-    type = op.results[0].type
-    zeros, address, alignment = _stored_like(e, type), _address(e, op), _alignment(type)
-    if zeros.count and op.mask is not None:
+    type, address = op.results[0].type, _address(e, op)
+    masked = isinstance(op, vector.Load) and op.mask is not None
+    if not masked and element_type(type).width >= 8:
+        return e.put(f"load {LLVM[type]}, ptr {address}, align {_alignment(type)}")
+    zeros, alignment = _stored_like(e, type), _alignment(type)
+    if masked:
         arguments = f"ptr align {alignment} {address}, {e.typed(op.mask)}, {zeros}"
-        return _unpacked(zeros.derive(f"call {zeros.type} @llvm.masked.load.{zeros.suffix}.p0({arguments})"), type)
+        return _unpacked(zeros.derive(f"call {zeros.type} @llvm.masked.load({arguments})"), type)
     return _unpacked(zeros.derive(f"load {zeros.type}, ptr {address}, align {alignment}"), type)
 
 
@@ -106,7 +133,7 @@ def _store(e: Emitter, op: Any) -> None:
     data, address, alignment = _packed(e, value), _address(e, op), _alignment(value.type)
     if data.count and op.mask is not None:
         arguments = f"{data}, ptr align {alignment} {address}, {e.typed(op.mask)}"
-        e.lines.append(f"call void @llvm.masked.store.{data.suffix}.p0({arguments})")
+        e.lines.append(f"call void @llvm.masked.store({arguments})")
     else:
         e.lines.append(f"store {data}, ptr {address}, align {alignment}")
 
@@ -115,7 +142,7 @@ def _store(e: Emitter, op: Any) -> None:
 def _gather(e: Emitter, op: vector.Gather) -> str:
     zeros = _stored_like(e, op.result.type)
     arguments = f"{_lane_addresses(e, op, zeros)}, {_mask(e, op, zeros.count)}, {zeros}"
-    loaded = zeros.derive(f"call {zeros.type} @llvm.masked.gather.{zeros.suffix}.v{zeros.count}p0({arguments})")
+    loaded = zeros.derive(f"call {zeros.type} @llvm.masked.gather({arguments})")
     return _unpacked(loaded, op.result.type)
 
 
@@ -123,4 +150,4 @@ def _gather(e: Emitter, op: vector.Gather) -> str:
 def _scatter(e: Emitter, op: vector.Scatter) -> None:
     data = _packed(e, op.value)
     arguments = f"{data}, {_lane_addresses(e, op, data)}, {_mask(e, op, data.count)}"
-    e.lines.append(f"call void @llvm.masked.scatter.{data.suffix}.v{data.count}p0({arguments})")
+    e.lines.append(f"call void @llvm.masked.scatter({arguments})")

@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from comp.errors import Error
-from comp.ir import DTYPES, DenseAttr, FloatType, IndexType, IntegerType, MemRefType, Type, VectorType, f32, f64
+from comp.ir import (
+    DTYPES,
+    DenseAttr,
+    FloatType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    Type,
+    VectorType,
+    element_type,
+    f32,
+    f64,
+)
 from comp_llvm.numerics.lanes import literal, vector_of
 
 
-def is_storage_float(element: Type) -> bool:
+@cache
+def holds_storage_floats(type: Type) -> bool:
     """Floats narrower than f32 are held as integers, since no CPU computes with all of them."""
+    element = element_type(type)
     return isinstance(element, FloatType) and element.width < 32
 
 
@@ -42,7 +57,7 @@ def constant(value: Any, type: Any) -> str:
     element = type.element if isinstance(type, VectorType) else type
     spelt = LLVM[element]
     data = value.data if isinstance(value, DenseAttr) else value
-    if is_storage_float(element):
+    if holds_storage_floats(element):
         dtype = DTYPES[element]
         data = np.asarray(data, dtype).view(f"u{dtype.itemsize}")
     if element is type:

@@ -105,7 +105,7 @@ class Lanes:
 
     def intrinsic(self, name: str, *others: Lanes | float) -> Lanes:
         arguments = ", ".join([str(self.like(argument)) for argument in (self, *others)])
-        return self.derive(f"call {self.type} @llvm.{name}.{self.suffix}({arguments})")
+        return self.derive(f"call {self.type} @llvm.{name}({arguments})")
 
     def cast(self, instruction: str, element: str) -> Lanes:
         if element == self.element:
@@ -154,7 +154,7 @@ class Lanes:
 
     def any(self) -> str:
         """An i1 that is set if any lane is."""
-        return self.code.put(f"call i1 @llvm.vector.reduce.or.{self.suffix}({self})") if self.count else self.ref
+        return self.code.put(f"call i1 @llvm.vector.reduce.or({self})") if self.count else self.ref
 
     def lane(self, position: int | str) -> Lanes:
         return Lanes(self.code, self.code.put(f"extractelement {self}, i64 {position}"), self.element, 0)
