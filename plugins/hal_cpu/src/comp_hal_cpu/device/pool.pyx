@@ -20,6 +20,14 @@ cdef extern from "<pthread.h>" nogil:
     int pthread_detach(pthread_t thread)
     int pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
     int pthread_atfork(void *prepare, void *parent, void (*child)() noexcept nogil)
+
+cdef extern from "<sched.h>" nogil:
+    ctypedef struct cpu_set_t:
+        pass
+    void CPU_CLR(int cpu, cpu_set_t *cpus)
+    int sched_getaffinity(int thread, size_t size, cpu_set_t *cpus)
+    int sched_setaffinity(int thread, size_t size, const cpu_set_t *cpus)
+    int sched_getcpu()
     int sched_yield()
 
 cdef extern from "<semaphore.h>" nogil:
@@ -50,6 +58,7 @@ cdef struct Pool:
     Job job
     int64_t grain  # tasks per chunk: 1, unless their count needs more than 31 bits
     int active
+    int callers_cpu
     char after_job[LINE]
     int64_t unfinished
     char before_workers[LINE]
@@ -93,6 +102,7 @@ cdef void deal(const Job *job) noexcept nogil:
     pool.job = job[0]
     pool.grain = grain
     pool.active = active
+    pool.callers_cpu = sched_getcpu()
     pool.unfinished = chunks
     for i in range(active):
         store(&pool.workers[i].share, (chunks * i / active) << 32 | chunks * (i + 1) / active)
@@ -155,17 +165,31 @@ cdef void *serve(void *argument) noexcept nogil:
     cdef int spins = 0
     while True:
         if remaining(load(&worker.share)):
+            leave_callers_cpu()
             work(me)
             deadline = spins = 0
             continue
         spins = relax(spins)
         if spins:
             continue
+        leave_callers_cpu()
         if not deadline:
             deadline = nanoseconds() + SPIN_NANOSECONDS
         elif nanoseconds() > deadline:
             sleep(worker)
             deadline = 0
+
+
+cdef void leave_callers_cpu() noexcept nogil:
+    """Linux likes to wake a thread where its waker runs, and may leave the two there. Move, but stay unpinned."""
+    cdef int cpu = sched_getcpu()
+    cdef cpu_set_t allowed, others
+    if cpu != pool.callers_cpu or sched_getaffinity(0, sizeof(allowed), &allowed):
+        return
+    others = allowed
+    CPU_CLR(cpu, &others)
+    if sched_setaffinity(0, sizeof(others), &others) == 0:
+        sched_setaffinity(0, sizeof(allowed), &allowed)
 
 
 cdef void sleep(Worker *worker) noexcept nogil:
