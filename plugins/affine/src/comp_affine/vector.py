@@ -23,6 +23,7 @@ from comp.ir import (
     VectorType,
     attr,
     i1,
+    i32,
 )
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_affine.ops import check_map
@@ -176,3 +177,18 @@ class Insert(Op):
         if not 0 <= self.lane < self.into.type.size or self.value.type is not self.into.type.element:
             raise self.error(f"cannot put {self.value.type} in lane {self.lane} of {self.into.type}")
         self.expect_result(self.into.type)
+
+
+@vector.op("dot_pairs", pure=True)
+class DotPairs(Op):
+    """Each i32 lane of `lhs` and `rhs` holds two signed halves: adds the products of like halves to `total`, wrapping."""
+
+    total: Operand[VectorType]
+    lhs: Operand[VectorType]
+    rhs: Operand[VectorType]
+    result: Result[VectorType]
+    syntax = "$total, $lhs, $rhs : $type"
+
+    def verify(self) -> None:
+        if self.total.type.element is not i32 or any(value.type is not self.result.type for value in self.operands):
+            raise self.error("needs operands and a result that are vectors of i32, of one length")
