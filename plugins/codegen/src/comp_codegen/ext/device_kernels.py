@@ -19,6 +19,7 @@ from comp_std import arith
 _ITEM_BYTES, _SLACK_BYTES = 24, 512  # of scratch: each key beside its position, and room to sort them
 _RADICES = (2, 3, 5, 7, 11, 13)
 _MOST_LANES, _LANE_BYTES = 16, 1 << 18  # rows that an FFT interleaves, and the cache that they may fill
+_LONG_ROW = 128  # fills the vectors alone, if its first passes are of radix 4
 _STAGGER = 48  # numbers between an FFT's buffers
 _FLOPS_PER_ROOT = 200
 
@@ -88,6 +89,8 @@ def _padded_length(length: int) -> int:
 
 
 def _lanes(type: TensorType, row_bytes: int) -> int:
+    if type.shape[-1] >= _LONG_ROW and type.shape[-1] % 16 == 0 and _padded_length(type.shape[-1]) == type.shape[-1]:
+        return 1
     rows = type.size // type.shape[-1] if type.is_static else _MOST_LANES
     lanes = min(_MOST_LANES, _LANE_BYTES // row_bytes, rows) & -8
     return lanes or 1

@@ -82,16 +82,21 @@ INLINE void NAME(pass)(Split x, Split y, Split twiddles, int64_t part, const int
     }
 }
 
-/* Transforms `lanes` interleaved rows in `x`; returns which of `x` and `y` then holds the result. */
-VECTORISED Split NAME(transform)(Split x, Split y, Split twiddles, int64_t length, int64_t lanes) {
+/* Transforms `lanes` interleaved rows from `x`. Passes write to `y` and `z` in turn, but the last to `result` if that
+ * is given. Returns where the result lies. */
+VECTORISED Split NAME(transform)(Split x, Split y, Split z, const Split *result, Split twiddles, int64_t length,
+                                 int64_t lanes) {
     for (int64_t stride = lanes; length > 1;) {
         const int radix = radix_for(length);
         const int64_t part = length / radix;
+        if (part == 1 && result) y = *result;
         switch (radix) {
         case 2: NAME(pass)(x, y, twiddles, part, stride, 2); break;
         case 3: NAME(pass)(x, y, twiddles, part, stride, 3); break;
-        case 4: /* With a lone row's stride of one spelt out, the outer loop is the vectorised one. */
-            stride == 1 ? NAME(pass)(x, y, twiddles, part, 1, 4) : NAME(pass)(x, y, twiddles, part, stride, 4);
+        case 4: /* With a lone row's first strides spelt out, the C compiler can vectorise around them. */
+            if (stride == 1) NAME(pass)(x, y, twiddles, part, 1, 4);
+            else if (stride == 4) NAME(pass)(x, y, twiddles, part, 4, 4);
+            else NAME(pass)(x, y, twiddles, part, stride, 4);
             break;
         case 5: NAME(pass)(x, y, twiddles, part, stride, 5); break;
         case 7: NAME(pass)(x, y, twiddles, part, stride, 7); break;
@@ -100,8 +105,7 @@ VECTORISED Split NAME(transform)(Split x, Split y, Split twiddles, int64_t lengt
         }
         twiddles.re += length - part, twiddles.im += length - part;
         length = part, stride *= radix;
-        const Split read = x;
-        x = y, y = read;
+        x = y, y = z, z = x;
     }
     return x;
 }
@@ -147,7 +151,7 @@ KERNEL(NAME(comp_fft_plan)) {
         x.re[i] = x.re[(padded - i) % padded] = chirp.re[i] / padded;
         x.im[i] = x.im[(padded - i) % padded] = -chirp.im[i] / padded;
     }
-    memcpy(filter.re, NAME(transform)(x, y, twiddles, padded, 1).re, 2 * padded * sizeof(REAL));
+    memcpy(filter.re, NAME(transform)(x, y, x, NULL, twiddles, padded, 1).re, 2 * padded * sizeof(REAL));
     return 0;
 }
 
@@ -158,16 +162,16 @@ static Split NAME(convolve)(Split x, Split y, REAL *plan, int64_t length, int64_
     NAME(multiply)(x, chirp, length, lanes);
     memset(x.re + length * lanes, 0, (padded - length) * lanes * sizeof(REAL));
     memset(x.im + length * lanes, 0, (padded - length) * lanes * sizeof(REAL));
-    Split spectrum = NAME(transform)(x, y, twiddles, padded, lanes), spare = spectrum.re == x.re ? y : x;
+    Split spectrum = NAME(transform)(x, y, x, NULL, twiddles, padded, lanes), spare = spectrum.re == x.re ? y : x;
     NAME(multiply)(spectrum, NAME(filter)(plan, padded), padded, lanes);
     spectrum = NAME(swapped)(spectrum); /* The inverse is the transform with its parts swapped. */
-    x = NAME(swapped)(NAME(transform)(spectrum, spare, twiddles, padded, lanes));
+    x = NAME(swapped)(NAME(transform)(spectrum, spare, spectrum, NULL, twiddles, padded, lanes));
     NAME(multiply)(x, chirp, length, lanes);
     return x;
 }
 
 /* target[i * columns + j] = source[j * rows + i], four by four. */
-static void NAME(transpose)(REAL *restrict target, const REAL *restrict source, int64_t rows, int64_t columns) {
+VECTORISED void NAME(transpose)(REAL *restrict target, const REAL *restrict source, int64_t rows, int64_t columns) {
     if (rows == 1 || columns == 1) {
         memcpy(target, source, rows * columns * sizeof(REAL));
         return;
@@ -179,7 +183,11 @@ static void NAME(transpose)(REAL *restrict target, const REAL *restrict source, 
             const REAL *from = source + j * rows + i;
             const Four a = *(Four *)from, b = *(Four *)(from + rows);
             const Four c = *(Four *)(from + 2 * rows), d = *(Four *)(from + 3 * rows);
-            UNROLLED for (int k = 0; k < 4; k++) *(Four *)(target + (i + k) * columns + j) = (Four){a[k], b[k], c[k], d[k]};
+            const __typeof__(a < b) low = {0, 4, 1, 5}, high = low + 2, front = {0, 1, 4, 5}, back = front + 2;
+            const Four ab[] = {__builtin_shuffle(a, b, low), __builtin_shuffle(a, b, high)};
+            const Four cd[] = {__builtin_shuffle(c, d, low), __builtin_shuffle(c, d, high)};
+            UNROLLED for (int k = 0; k < 4; k++)
+                *(Four *)(target + (i + k) * columns + j) = __builtin_shuffle(ab[k / 2], cd[k / 2], k % 2 ? back : front);
         }
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
@@ -195,10 +203,16 @@ KERNEL(NAME(comp_fft)) {
     for (int64_t row = begin * job->lanes; row < smaller(end * job->lanes, job->rows); row += job->lanes) {
         const int64_t lanes = smaller(job->lanes, job->rows - row), start = row * length;
         if (*cancel) return 1;
+        if (lanes == 1 && job->padded == length) {
+            const Split input = {job->input.re + start, job->input.im + start};
+            const Split output = {job->output.re + start, job->output.im + start};
+            NAME(transform)(input, x, y, &output, NAME(split)(job->plan, length), length, 1);
+            continue;
+        }
         NAME(transpose)(x.re, job->input.re + start, length, lanes);
         NAME(transpose)(x.im, job->input.im + start, length, lanes);
         const Split result = job->padded == length
-                                 ? NAME(transform)(x, y, NAME(split)(job->plan, length), length, lanes)
+                                 ? NAME(transform)(x, y, x, NULL, NAME(split)(job->plan, length), length, lanes)
                                  : NAME(convolve)(x, y, job->plan, length, job->padded, lanes);
         NAME(transpose)(job->output.re + start, result.re, lanes, length);
         NAME(transpose)(job->output.im + start, result.im, lanes, length);
