@@ -64,7 +64,7 @@ FUNCTIONS = (
     Function("chlo.erf", mp.erf, 3),
     Function("chlo.erfc", _erfc, 8),
     Function("chlo.erf_inv", mp.erfinv, 5, lambda x: np.where(abs(x) < 1, x, np.tanh(np.fmod(x, 8)))),
-    Function("chlo.lgamma", lambda x: mp.loggamma(x), 8, positive),
+    Function("chlo.lgamma", mp.loggamma, 8, positive),
     Function("chlo.digamma", mp.digamma, 8, lambda x: np.where(abs(abs(x) - 1.75) < 1.25, 3, 0) + abs(x)),
     Function("chlo.bessel_i1e", lambda x: mp.besseli(1, x) * mp.exp(-abs(x)), 8, within(1e6)),
 )

@@ -207,7 +207,7 @@ def acos(z: Pair) -> Pair:
 
 def atanh(z: Pair) -> Pair:
     x, y = abs(z.re), abs(z.im)
-    gap, large = 1 - x, (x > real.LARGE) | (y > real.LARGE)
+    gap, large = 1 - x, (x > real.LARGE**2) | (y > real.LARGE**2)
     norm, scale = _scaled_norm(z)
     re = where(
         x.equals(1) & (y < 1 / real.LARGE), 0.5 * (real.LOG_2 - fn.log(y)), 0.25 * fn.log1p(4 * x / (gap * gap + y * y))
