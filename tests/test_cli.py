@@ -72,6 +72,14 @@ def test_bound_arrays_and_a_given_module_are_left_alone():
     assert str(module) == text
 
 
+@pytest.mark.parametrize(
+    "options", [{"shapes": {"x": (2, 2)}}, {"shapes": [2, 2]}, {"donate": 0}, {"params": {"x": {}}}]
+)
+def test_options_of_the_wrong_kind(options):
+    with pytest.raises(comp.Error, match="must be a"):
+        comp.compile(MODEL, **options)
+
+
 def test_shapes_make_a_dynamic_program_static():
     Path("dynamic.mlir").write_text("func.func @f(%x: tensor<?xi8>) -> tensor<?xi8> { return %x : tensor<?xi8> }")
     assert run_comp("run", "dynamic.mlir", "--shape", "3", "--input", "1 2 3") == "out0: 3xi8=1 2 3\n"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Sequence
 from os import PathLike
+from typing import Any
 
 from comp.context import Context, Settings
+from comp.errors import Error
 from comp.files import StrPath
 from comp.ir import Module
 from comp.job import Job
@@ -50,14 +53,32 @@ def compile(
         channel: how the devices of a sharded program talk.
         registry: the plugins to use; by default, those installed.
     """
+    registry = registry or default_registry()
+    registry.join(channel)
     settings = Settings(
         target=target,
         cpu=cpu,
-        shapes=None if shapes is None else tuple(None if shape is None else tuple(shape) for shape in shapes),
+        shapes=None if shapes is None else _shapes(shapes),
         params={} if params is None else read_params(params),
-        donate=donate if isinstance(donate, bool) else tuple(donate),
+        donate=donate
+        if isinstance(donate, bool)
+        else _integers(donate, "donate must be a bool or a list of positions"),
         channel=channel,
     )
     files = [pipelines] if isinstance(pipelines, (str, PathLike)) else list(pipelines)
-    job = Job(Context(registry or default_registry(), settings), pipeline, target_pipeline, files)
+    job = Job(Context(registry, settings), pipeline, target_pipeline, files)
     return job.compile(source if isinstance(source, Module) else Input.of(source))
+
+
+def _shapes(shapes: Any) -> tuple[tuple[int, ...] | None, ...]:
+    rule = "shapes must be a list with a tuple of extents, or None, for each argument"
+    if not isinstance(shapes, (list, tuple)):
+        raise Error(f"{rule}, got a {type(shapes).__name__}")
+    return tuple(None if shape is None else _integers(shape, rule) for shape in shapes)
+
+
+def _integers(values: Any, rule: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, values))
+    except TypeError:
+        raise Error(f"{rule}, got {values!r}") from None

@@ -15,6 +15,8 @@ StrPath = str | PathLike[str]
 @contextmanager
 def reporting(action: str, path: StrPath) -> Iterator[None]:
     """Turns the system's refusal to `action` a file into a `comp.Error`."""
+    if "\0" in str(path):
+        raise Error(f"cannot {action} {str(path)!r}: a file's name cannot hold a null character")
     try:
         yield
     except OSError as cause:

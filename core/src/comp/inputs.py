@@ -98,6 +98,8 @@ def parse_literal(text: str, parameter: ArraySpec | None = None) -> np.ndarray:
     With no `type=`, the values take the type of `parameter`.
     """
     head, equals, values = text.removeprefix("\ufeff").strip().partition("=")
+    if not head and not equals:
+        raise Error("the input is empty")
     declared = _TYPE.fullmatch(head.strip())
     shape: list[Any]
     if declared and (equals or declared[2] in _DTYPES):

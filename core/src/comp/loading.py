@@ -15,7 +15,9 @@ from comp.registry import Registry, default_registry
 
 def load(path: StrPath, *, channel: str | None = None, registry: Registry | None = None) -> Program:
     """Open a file that `Program.save` wrote. It holds native code: trust it as you would a shared library."""
-    return load_in(Context(registry or default_registry(), Settings(channel=channel)), path)
+    registry = registry or default_registry()
+    registry.join(channel)
+    return load_in(Context(registry, Settings(channel=channel)), path)
 
 
 def load_in(context: Context, path: StrPath) -> Program:

@@ -15,6 +15,7 @@ import safetensors
 
 from comp.errors import Error
 from comp.files import StrPath, read_bytes, reporting
+from comp.ir import ELEMENT_TYPES
 
 Params = StrPath | Mapping[str, Any]
 
@@ -37,7 +38,12 @@ def read_params(params: Params) -> dict[str, np.ndarray]:
         return _map_safetensors(Path(params))
     if not isinstance(params, Mapping):
         raise Error(f"params must be a safetensors file or a mapping of names to arrays, got {type(params).__name__}")
-    return {name: np.array(np.asarray(value), order="C") for name, value in params.items()}
+    arrays = {name: np.array(np.asarray(value), order="C") for name, value in params.items()}
+    for name, array in arrays.items():
+        if array.dtype not in ELEMENT_TYPES:
+            got = f"{type(params[name]).__name__} of {array.dtype}"
+            raise Error(f"the parameter '{name}' must be an array of numbers in native byte order, got a {got}")
+    return arrays
 
 
 def _map_safetensors(path: Path) -> dict[str, np.ndarray]:

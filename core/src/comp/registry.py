@@ -185,6 +185,16 @@ class Registry:
             raise Error(f"the target '{name}' needs a plugin that is not installed or did not load", hint=hint)
         raise unknown("target", name, self.targets)
 
+    def channel(self, name: str) -> hooks.ChannelSpec:
+        if name not in self.channels:
+            raise unknown("channel", name, self.channels)
+        return self.channels[name]
+
+    def join(self, channel: str | None) -> None:
+        """Open a channel before anything else can fail: its other processes would wait for this one for ever."""
+        if channel is not None:
+            resolve(self.channel(channel).open)()
+
     def custom_call(self, name: str) -> Callable[..., Any]:
         """The code of a custom call as a Python function `(call, *arrays)`, whatever it is written in."""
         if name not in self.custom_calls:

@@ -58,6 +58,9 @@ def _time_calls(function: Function, arguments: Sequence[Any], seconds: float) ->
 
 def _print_profile(profile: Profile) -> None:
     total = sum(dispatch.seconds for dispatch in profile.dispatches)
+    if not total:
+        print("\nthe call ran no dispatch that has a profile")
+        return
     rows = [("dispatch", "calls", "time", "share", "GFLOP/s", "GB/s", "of limit", "source")]
     for dispatch in sorted(profile.dispatches, key=lambda dispatch: -dispatch.seconds):
         if dispatch.seconds:

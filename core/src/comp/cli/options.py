@@ -100,10 +100,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _supervised(channel: str | None) -> AbstractContextManager[bool]:
-    channels = default_registry().channels
-    if channel is not None and channel not in channels:
-        raise unknown("channel", channel, channels)
-    supervise = channels[channel].supervise if channel else None
+    supervise = None if channel is None else default_registry().channel(channel).supervise
     return resolve(supervise)() if supervise else nullcontext(True)
 
 
