@@ -50,7 +50,11 @@ def measure(library: str) -> list[float]:
         multiply = compiled(m, k, n)["main"] if library == "comp" else np.matmul
         rates.append(2e-9 * m * k * n / median_seconds(partial(multiply, a, b)))
         probe = rng.standard_normal(n)
-        np.testing.assert_allclose(np.einsum("ij,j", multiply(a, b), probe), np.einsum("ij,j", a, np.einsum("ij,j", b, probe)), atol=1e-5 * (k * n) ** 0.5 * 10)
+        np.testing.assert_allclose(
+            np.einsum("ij,j", multiply(a, b), probe),
+            np.einsum("ij,j", a, np.einsum("ij,j", b, probe)),
+            atol=1e-5 * (k * n) ** 0.5 * 10,
+        )
     if library == "comp":
         from comp_hal_cpu.profile import profile
 

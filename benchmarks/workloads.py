@@ -45,7 +45,11 @@ def matmul_both_transposed(rng: Rng) -> Workload:
 
 @workload
 def matmul_few_rows(rng: Rng) -> Workload:
-    return (lambda x, a, b: jnp.tanh(x @ a) @ b.T), (floats(rng, 8, 1024), weights(rng, 1024, 4096), weights(rng, 1024, 4096))
+    return (lambda x, a, b: jnp.tanh(x @ a) @ b.T), (
+        floats(rng, 8, 1024),
+        weights(rng, 1024, 4096),
+        weights(rng, 1024, 4096),
+    )
 
 
 @workload
@@ -92,7 +96,10 @@ def convnet_gradient(rng: Rng) -> Workload:
         x = jax.nn.relu(nhwc(x, filters[1], 2))
         return (nhwc(x, filters[2]) ** 2).mean()
 
-    return jax.grad(loss), ([weights(rng, 3, 3, i, o) for i, o in ((3, 32), (32, 64), (64, 64))], floats(rng, 16, 32, 32, 3))
+    return jax.grad(loss), (
+        [weights(rng, 3, 3, i, o) for i, o in ((3, 32), (32, 64), (64, 64))],
+        floats(rng, 16, 32, 32, 3),
+    )
 
 
 @workload
@@ -194,7 +201,10 @@ def nearest_neighbours(rng: Rng) -> Workload:
 
 @workload
 def embedding_bags(rng: Rng) -> Workload:
-    return (lambda table, ids: table[ids].mean(1)), (floats(rng, 50_000, 64), rng.integers(0, 50_000, (2048, 30), dtype=np.int32))
+    return (lambda table, ids: table[ids].mean(1)), (
+        floats(rng, 50_000, 64),
+        rng.integers(0, 50_000, (2048, 30), dtype=np.int32),
+    )
 
 
 @workload

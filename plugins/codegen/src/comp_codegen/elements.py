@@ -137,13 +137,19 @@ class Elements:
         op: Any = value.owner
         if value in self.buffers:
             buffer = self.buffers[value]
-            return memory.load(f, self.copies.get((value, buffer.address(at)), buffer) if self.copies else buffer, at, point)
+            return memory.load(
+                f, self.copies.get((value, buffer.address(at)), buffer) if self.copies else buffer, at, point
+            )
         if type(op) is View:
             below, guards = self.mapped(op, at, point)
             if not guards:
                 return self.at(op.operands[0], below, point)
+            fallback: Any = op.fallback
             return self.guarded(
-                guards, point, lambda here: [self.at(op.source, below, here)], lambda here: [self.at(op.fallback, at, here)]
+                guards,
+                point,
+                lambda here: [self.at(op.source, below, here)],
+                lambda here: [self.at(fallback, at, here)],
             )[0]
         if type(op) is Reduce:
             results = reduce(self, op, at, point)

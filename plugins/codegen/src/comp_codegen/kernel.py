@@ -211,21 +211,28 @@ class Function:
             return body(ZERO, *carried) or ()
         if count.high <= 0:
             return carried
-        return self._loop(self.constant(0), self.index(count), counter(self.name("i"), count), count.low > 0, body, carried)
+        return self._loop(
+            self.constant(0), self.index(count), counter(self.name("i"), count), count.low > 0, body, carried
+        )
 
     def _loop(self, first: Value, end: Value, var: Var, is_certain: bool, body: Any, carried: Values) -> Values:
         types = [value.type for value in carried]
         block = Block([index, *types])
         self.values[var] = block.args[0]
         block.insert(scf.Yield(self.inside(block, is_certain, lambda: body(var.expr, *block.args[1:])), loc=self.loc))
-        return self.effect(scf.For, first, end, self.constant(1), *carried, types=types, regions=[Region([block])]).results
+        return self.effect(
+            scf.For, first, end, self.constant(1), *carried, types=types, regions=[Region([block])]
+        ).results
 
     def branch(
         self, condition: Value, then: Callable[[], Values | None], otherwise: Callable[[], Values | None] | None = None
     ) -> Values:
         """Run one of two bodies. Where one gives a vector and the other a scalar, that is broadcast."""
         blocks = [Block(), Block()]
-        sides = [list(self.inside(block, False, body or tuple)) for block, body in zip(blocks, (then, otherwise), strict=True)]
+        sides = [
+            list(self.inside(block, False, body or tuple))
+            for block, body in zip(blocks, (then, otherwise), strict=True)
+        ]
         types = [a.type if type(a.type) is VectorType else b.type for a, b in zip(*sides, strict=True)]
         for block, values in zip(blocks, sides, strict=True):
             b = Builder(block, loc=self.loc)
@@ -233,7 +240,9 @@ class Function:
             b.create(scf.Yield, [v if v.type is t else b.emit(vector.Broadcast, v, type=t) for v, t in pairs])
         return self.effect(scf.If, condition, types=types, regions=[Region([block]) for block in blocks]).results
 
-    def when(self, guards: Sequence[Expr], then: Callable[[], Any], otherwise: Callable[[], Any] | None = None) -> Values:
+    def when(
+        self, guards: Sequence[Expr], then: Callable[[], Any], otherwise: Callable[[], Any] | None = None
+    ) -> Values:
         """Like `branch`, on whether no guard is negative; what is known already costs nothing."""
         open_guards = [guard for guard in guards if guard.low < 0]
         if any(guard.high < 0 for guard in open_guards):

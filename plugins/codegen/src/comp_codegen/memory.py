@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from comp.ir import DenseAttr, Value, VectorType, i1
-from comp.ir.fields import SEGMENTS
 from comp_affine import ops as affine
 from comp_affine import vector
 from comp_affine.index import Expr, is_nonnegative, linearize, maximum, minimum
@@ -25,7 +24,7 @@ WIDEST_STEP = 4
 
 @dataclass
 class Buffer:
-    """Where a tensor's elements are. `written` is the depth of the scope that fills it, or None if it keeps changing."""
+    """Where a tensor's elements are. `written` is the depth of the scope that fills it, or None if it changes."""
 
     memref: Value
     address: Callable[[Index], Expr]
@@ -54,7 +53,9 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
         return load_vector(f, memref, base, width, mask, written)
     if step == -1:
         backwards = range(width - 1, -1, -1)
-        return f.shuffle(load_vector(f, memref, base - (width - 1), width, mask and f.shuffle(mask, backwards), written), backwards)
+        return f.shuffle(
+            load_vector(f, memref, base - (width - 1), width, mask and f.shuffle(mask, backwards), written), backwards
+        )
     if step and 1 < step <= WIDEST_STEP:
         span = width * (2 if step == 2 else 4)
         if mask is not None:
@@ -72,7 +73,7 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
         type=VectorType((width,), memref.type.element),
         written=written,
         map=map,
-        **{SEGMENTS: (1, 1, len(operands), len(masks))},
+        operandSegmentSizes=(1, 1, len(operands), len(masks)),
     )
 
 
@@ -90,18 +91,30 @@ def _load_scalar(f: Function, buffer: Buffer, address: Expr, point: Point) -> Va
     return f.when([buffer.size - 1], lambda: [plain(clamped)], lambda: [f.constant(0, element)])[0]
 
 
-def load_vector(f: Function, memref: Value, at: Expr, width: int, mask: Value | None = None, written: int | None = 0) -> Value:
+def load_vector(
+    f: Function, memref: Value, at: Expr, width: int, mask: Value | None = None, written: int | None = 0
+) -> Value:
     operands, map = f.mapped(at)
     masks = (mask,) if mask else ()
     kind = VectorType((width,), memref.type.element)
-    segments = {SEGMENTS: (1, len(operands), len(masks))}
-    return f.read(vector.Load, memref, *operands, *masks, type=kind, written=written, map=map, **segments)
+    return f.read(
+        vector.Load,
+        memref,
+        *operands,
+        *masks,
+        type=kind,
+        written=written,
+        map=map,
+        operandSegmentSizes=(1, len(operands), len(masks)),
+    )
 
 
 def store_vector(f: Function, value: Value, memref: Value, at: Expr, mask: Value | None = None) -> None:
     operands, map = f.mapped(at)
     masks = (mask,) if mask else ()
-    f.effect(vector.Store, value, memref, *operands, *masks, map=map, **{SEGMENTS: (1, 1, len(operands), len(masks))})
+    f.effect(
+        vector.Store, value, memref, *operands, *masks, map=map, operandSegmentSizes=(1, 1, len(operands), len(masks))
+    )
 
 
 def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) -> None:
@@ -118,7 +131,7 @@ def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) ->
             vector.Scatter,
             *(f.broadcast(value, point.width), buffer.memref, on_lanes(f, moving, point.lane), *operands, *masks),
             map=map,
-            **{SEGMENTS: (1, 1, 1, len(operands), len(masks))},
+            operandSegmentSizes=(1, 1, 1, len(operands), len(masks)),
         )
 
 

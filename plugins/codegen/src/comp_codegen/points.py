@@ -103,5 +103,7 @@ def along(
     if steps is None and not extent.terms:
         return visit(expr(extent.offset // width * width), each(visit, extent // width), True)
     return each(
-        lambda start, held: f.when([extent - width - start], lambda: visit(start, held), lambda: visit(start, held, True))
+        lambda start, held: f.when(
+            [extent - width - start], lambda: visit(start, held), lambda: visit(start, held, True)
+        )
     )

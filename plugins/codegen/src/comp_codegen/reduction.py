@@ -79,7 +79,9 @@ def _along_lanes(
         width //= 2
         low, high = (
             [
-                f.shuffle(total, range(first, first + width)) if width > 1 else f.pure(vector.Extract, total, lane=first)
+                f.shuffle(total, range(first, first + width))
+                if width > 1
+                else f.pure(vector.Extract, total, lane=first)
                 for total in totals
             ]
             for first in (0, width)

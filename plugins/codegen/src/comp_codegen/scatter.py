@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from comp.ir import Value
-from comp_affine.index import ONE, ZERO, Expr, Var
-from comp_affine.space import Axis
+from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div
+from comp_affine.space import Axis, volume
 from comp_codegen import memory
 from comp_codegen.job import Job
-from comp_codegen.kernel import CACHE_LINE, THREAD_CYCLES
+from comp_codegen.kernel import THREAD_CYCLES
 from comp_codegen.memory import Buffer
 from comp_codegen.nest import Nest
 from comp_codegen.points import Point
@@ -17,6 +17,8 @@ from comp_linalg.indexing import Index, Loaded, indices, item_bytes
 from comp_shape.extents import untied
 
 _MOST_PARTS = 8  # Each part goes through all the indices again.
+_LEAST_PART_BYTES = 1024  # Threads that share a shorter row fight over its cache lines.
+_LEAST_OWNED_ROW = 32  # elements; with shorter rows, looking at an index twice costs what a second thread saves
 
 
 def lower(job: Job, op: Scatter) -> None:
@@ -32,6 +34,11 @@ def lower(job: Job, op: Scatter) -> None:
     if not op.unique:
         part, axes, at = _divide(axes, at, indexer.apply(op, at).results, op.targets[0])
     places, guards = indexer.apply(op, at)
+    owner, owned = None, None
+    row = volume(axis for axis in axes if _spreads(axis.var, places))
+    if not op.unique and part is None and row >= _LEAST_OWNED_ROW and volume(axes) > 16 * THREAD_CYCLES:
+        # Each task takes the updates that land in its half of the target.
+        owner, owned = Axis.named("owner", 2), ceil_div(indexer.shape(op.targets[0])[0], 2)
     survey = Survey(elements, [*op.updates, *op.symbols], at)
     for guard in guards:
         survey.add(guard)
@@ -42,6 +49,8 @@ def lower(job: Job, op: Scatter) -> None:
 
     def update(point: Point) -> None:
         places, guards = elements.mapped(op, at, point)
+        if owner and owned:
+            guards += places[0] - owner.index * owned, (owner.index + 1) * owned - 1 - places[0]
 
         def apply(here: Point) -> tuple[()]:
             values = [elements.at(value, at, here) for value in op.updates]
@@ -57,11 +66,11 @@ def lower(job: Job, op: Scatter) -> None:
 
     if op.unique:
         nest.share(kernel, update, overlap=not op.body.blocks)
-    elif part is None:
-        nest.run(Point(), update, overlap=False)
+    elif (task := part or owner) is not None:
+        threaded = nest.cycles > THREAD_CYCLES or task.extent.high > _MOST_PARTS
+        kernel.tasks([task.extent], lambda i: nest.run(Point({task.var: i}), update, overlap=False), threaded)
     else:
-        threaded = nest.cycles > THREAD_CYCLES or part.extent.high > _MOST_PARTS
-        kernel.tasks([part.extent], lambda i: nest.run(Point({part.var: i}), update, overlap=False), threaded)
+        nest.run(Point(), update, overlap=False)
     job.finish(kernel, "scatter", job.body.terminator.operands, nest.cycles, tied)
 
 
@@ -81,7 +90,7 @@ def _divide(axes: list[Axis], at: Index, places: Index, target: Value) -> tuple[
         return None, axes, at
     if axis is axes[0] and len(axes) > 1:
         return axis, axes[1:], at
-    least = 2 * CACHE_LINE // item_bytes(target) if axis.var in places[-1].variables else 1
+    least = _LEAST_PART_BYTES // item_bytes(target) if axis.var in places[-1].variables else 1
     for count in range(_MOST_PARTS, 1, -1):
         if not axis.extent.terms and axis.extent % (count * least) is ZERO:
             part, rest = Axis.named("part", count), Axis.named("rest", axis.extent // count)

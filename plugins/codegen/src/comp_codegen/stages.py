@@ -43,7 +43,11 @@ def _fill(
     job: Job, kernel: Kernel, elements: Elements, stage: Stage, at: Index, axes: list[Axis], tile: Sequence[Axis] | None
 ) -> float:
     """Compute a stage over `axes`: within the task at the coordinates `tile`, or else as the kernel's tasks."""
-    targets = [(source, elements.buffers[result]) for source, result in zip(stage.operands, stage.results, strict=True) if result in elements.buffers]
+    targets = [
+        (source, elements.buffers[result])
+        for source, result in zip(stage.operands, stage.results, strict=True)
+        if result in elements.buffers
+    ]
     survey = Survey(elements, stage.operands, at)
     for source, target in targets:
         survey.add(target.address(at), source)

@@ -162,6 +162,8 @@ class Survey:
         extent = axis.extent
         if any(touch.address.factor(axis.var) not in (0, 1) for touch in self.touches):
             width = full
-        while width > full and not extent.terms and (width > extent.offset or -extent.offset % width > extent.offset // 8):
+        while (
+            width > full and not extent.terms and (width > extent.offset or -extent.offset % width > extent.offset // 8)
+        ):
             width //= 2
         return min(width, 1 << (max(extent.high, 1) - 1).bit_length())

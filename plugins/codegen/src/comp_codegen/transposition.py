@@ -14,7 +14,7 @@ from comp_codegen.kernel import THREAD_CYCLES, Function, Kernel, flat
 from comp_codegen.memory import WIDEST_STEP, Buffer
 from comp_codegen.points import Point, across, along
 from comp_codegen.survey import Survey, Touch
-from comp_linalg.indexing import is_gathered, item_bytes
+from comp_linalg.indexing import is_plain, item_bytes
 from comp_std import func
 
 _BLOCK = 64  # elements on a side
@@ -35,14 +35,19 @@ class Blocks:
         if len(axes) < 2 or len(survey.levels) > 1 or survey.has_guards or volume(axes) < _LEAST_ELEMENTS:
             return None
         row, lanes = axes[-1], survey.elements.f.machine.vector_bytes // 4
-        turned = [t for t in survey.touches if t.tensor is not None and t.address.factor(row.var) not in range(-1, WIDEST_STEP + 1)]
-        if not turned or row.extent.low < lanes or is_gathered([touch.address for touch in turned]):
+        turned = [
+            t
+            for t in survey.touches
+            if t.tensor is not None and t.address.factor(row.var) not in range(-1, WIDEST_STEP + 1)
+        ]
+        if not turned or row.extent.low < lanes:
             return None
         known = {axis.var for axis in axes}
+        bound = known | survey.elements.f.values.keys()
         for touch in turned:
             assert touch.tensor is not None
-            step, loaded = stride(touch.address, row.var), any(atom.parts and not atom.variables for atom, _ in touch.address.terms)
-            if step is None or step.variables & known or loaded or touch.repeats > 1 or touch.address.variables - known - survey.elements.f.values.keys():
+            step = stride(touch.address, row.var)
+            if step is None or step.variables & known or not is_plain([touch.address], bound):
                 return None
             if item_bytes(touch.tensor) < survey.widest or touch.tensor not in survey.elements.buffers:
                 return None
@@ -54,8 +59,13 @@ class Blocks:
         unit = kernel.machine.vector_bytes // 4
         sides = (self.column, self.row)
         sizes = [min(_BLOCK, axis.extent.low // unit * unit) for axis in sides]
-        grid = [*self.outer, *(Axis.named(f"{axis.var}b", ceil_div(axis.extent, size)) for axis, size in zip(sides, sizes, strict=True))]
-        copies = [kernel.scratch(touch.tensor.type.element, sizes[0] * sizes[1]) for touch in self.turned if touch.tensor]
+        grid = [
+            *self.outer,
+            *(Axis.named(f"{axis.var}b", ceil_div(axis.extent, size)) for axis, size in zip(sides, sizes, strict=True)),
+        ]
+        copies = [
+            kernel.scratch(touch.tensor.type.element, sizes[0] * sizes[1]) for touch in self.turned if touch.tensor
+        ]
 
         def block(point: Point) -> None:
             starts = [
@@ -69,7 +79,13 @@ class Blocks:
 
             def line(i: Expr) -> None:
                 here = point.moved({self.column.var: starts[0] + i})
-                along(kernel, here, inner, self.lanes, lambda p: body(p.moved({self.row.var: starts[1] + p.where[inner.var]})))
+                along(
+                    kernel,
+                    here,
+                    inner,
+                    self.lanes,
+                    lambda p: body(p.moved({self.row.var: starts[1] + p.where[inner.var]})),
+                )
 
             kernel.loop(sizes[0], line)
             self.elements.copies.clear()
@@ -90,15 +106,26 @@ class Blocks:
 
         def strip(i: Expr) -> None:
             start = f.advance(source, touch.address.substitute(corner) + i * lanes * pitch)
-            transpose(f, library, element, start, pitch, f.advance(copy, i * lanes), expr(sizes[1]), expr(sizes[0] // lanes))
+            transpose(
+                f, library, element, start, pitch, f.advance(copy, i * lanes), expr(sizes[1]), expr(sizes[0] // lanes)
+            )
 
         f.loop(sizes[1] // lanes, strip)
         place = (self.column.var.expr - corner[self.column.var]) * sizes[1] + self.row.var.expr - corner[self.row.var]
-        self.elements.copies[touch.tensor, touch.address] = Buffer(copy, lambda _: place, expr(sizes[0] * sizes[1]), None)
+        self.elements.copies[touch.tensor, touch.address] = Buffer(
+            copy, lambda _: place, expr(sizes[0] * sizes[1]), None
+        )
 
 
 def transpose(
-    f: Function, library: Library, element: Type, source: Value, source_stride: Expr, target: Value, target_stride: Expr, count: Expr
+    f: Function,
+    library: Library,
+    element: Type,
+    source: Value,
+    source_stride: Expr,
+    target: Value,
+    target_stride: Expr,
+    count: Expr,
 ) -> None:
     """Transpose `count` squares, a vector wide, that lie side by side in `source` to one below the other."""
     name = library.subroutine("transpose", ("transpose", element), f.loc, lambda g: _build_transpose(g, element))

@@ -1,10 +1,10 @@
 """Builds linalg ops from index expressions. Results with a `?` come back tied to their extents.
 
-    domain = Domain([6, n])                      # an extent is an int or an index value
-    i, j = domain.indices
-    view(b, x, domain, [j, 5 - i])               # x transposed and reversed
-    view(b, x, domain, [domain.symbol(rows), j]) # a gather: `rows` has the shape [6, n]
-    view(b, x, domain, [i - 1, j], guards=[i - 1, 4 - i], fallback=zero)    # padding
+domain = Domain([6, n])                      # an extent is an int or an index value
+i, j = domain.indices
+view(b, x, domain, [j, 5 - i])               # x transposed and reversed
+view(b, x, domain, [domain.symbol(rows), j]) # a gather: `rows` has the shape [6, n]
+view(b, x, domain, [i - 1, j], guards=[i - 1, 4 - i], fallback=zero)    # padding
 """
 
 from __future__ import annotations
@@ -148,7 +148,9 @@ def reduce(
     """Fold the last `count` dimensions. For a contraction, reduce the product of two views."""
     shape = extents(b, inputs[0])[: inputs[0].type.rank - count]
     types = [TensorType(static_shape(shape), value.type.element) for value in inputs]
-    op = b.create(Reduce, inputs, inits, captured, types=types, regions=[region], count=count, any_order=any_order or None)
+    op = b.create(
+        Reduce, inputs, inits, captured, types=types, regions=[region], count=count, any_order=any_order or None
+    )
     return [tie(b, result, shape) for result in op.results]
 
 

@@ -6,10 +6,10 @@ Fusion and code generation both follow a value back through its producers with t
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import DTYPES, DYNAMIC, DenseAttr, Op, TensorType, Value
+from comp.ir import DTYPES, DYNAMIC, DenseAttr, Op, TensorType, Value, constant_of
 from comp_affine.index import UNBOUNDED, Atom, Expr, Var, expr, variable
 from comp_affine.space import Axis, estimate
 from comp_linalg.ext import Scan, Scatter
@@ -48,6 +48,14 @@ class Origin(NamedTuple):
     at: Index
 
 
+def is_plain(at: Iterable[Expr], known: Collection[Var]) -> bool:
+    """Whether an index depends on nothing but the `known` variables."""
+    atoms = [atom for each in at for atom, _ in each.terms]
+    return all(
+        type(atom) is not Loaded and is_plain(atom.parts, known) if atom.parts else atom in known for atom in atoms
+    )
+
+
 def is_gathered(at: Iterable[Expr]) -> bool:
     """Whether an index depends on integers from a tensor that differ from one element to the next."""
     atoms = [atom for each in at for atom, _ in each.terms if atom.parts]
@@ -60,8 +68,7 @@ def is_elementwise(op: Any) -> bool:
 
 def splat_of(value: Value) -> Any:
     """The number that fills a constant tensor, or None."""
-    owner = value.owner
-    held = owner.attrs["value"] if type(owner) is arith.Constant else None
+    held = constant_of(value)
     return held.data.item() if isinstance(held, DenseAttr) and held.is_splat else None
 
 
@@ -105,22 +112,23 @@ class Indexer:
         type = value.type
         key = type if type.is_static else value
         if key not in self._shapes:
-            owner: Any = value.owner
-            if type.is_static:
-                self._shapes[key] = self.extents(type.shape)
-            elif isinstance(owner, TieShape) and isinstance(owner.shape.owner, MakeRankedShape):
-                self._shapes[key] = self.extents(shape_extents(owner.shape))
-            else:  # It comes from an outer block, whose ops were not learnt.
-                while is_elementwise(owner):
-                    owner = owner.operands[-1].owner
-                if isinstance(owner, Op):
-                    self.learn(owner)
-                if isinstance(owner, Op) and (isinstance(owner, TieShape) or owner.results[0] in self._shapes):
-                    if owner is not value.owner or value in self._shapes:
-                        return self._shapes.setdefault(value, self.shape(owner.results[0]))
-                user = next(iter(value.uses))
-                raise user.error(f"needs the extents of its {type}", hint="tie them to it with shapex.tie_shape")
+            self._shapes[key] = self.extents(type.shape) if type.is_static else self._find_shape(value)
         return self._shapes[key]
+
+    def _find_shape(self, value: Value) -> Index:
+        """For a tensor that is tied to its extents, or comes from an outer block, whose ops were not learnt."""
+        source: Any = value
+        while is_elementwise(source.owner):
+            source = source.owner.operands[-1]
+        owner = source.owner
+        if isinstance(owner, TieShape) and isinstance(owner.shape.owner, MakeRankedShape):
+            return self.extents(shape_extents(owner.shape))
+        if isinstance(owner, Op):
+            self.learn(owner)
+        if source not in self._shapes:
+            user = next(iter(value.uses))
+            raise user.error(f"needs the extents of its {value.type}", hint="tie them to it with shapex.tie_shape")
+        return self._shapes[source]
 
     def size(self, value: Value) -> int:
         """The number of elements, or a likely one."""

@@ -171,11 +171,13 @@ class Contract(Op):
     """The sum of `rows * columns` over the last `count` dimensions: a reduction that is worth a register tile.
 
     Vectors run along the dimensions that only `columns` varies with. `rows` is read one element at a time.
+    With `pairs`, each i32 holds two signed halves, and the products of both are summed.
     """
 
     rows: Operand[TensorType]
     columns: Operand[TensorType]
     count: Attr[int]
+    pairs: Attr[bool] = attr(default=False)
     result: Result[TensorType]
     syntax = "$rows, $columns last $count $attrs : type($rows) -> type($result)"
 

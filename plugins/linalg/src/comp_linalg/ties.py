@@ -7,7 +7,7 @@ from comp_affine.index import Expr
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import Index, Indexer, is_elementwise
 from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
-from comp_shape.extents import Extent, tie
+from comp_shape.extents import Extent, tie, untied
 from comp_shape.shapex import TieShape
 
 _INDEXED = frozenset((View, Iota, Reduce, Contract, Barrier, Scatter, Scan))
@@ -24,20 +24,17 @@ def bypass_ties(block: Block) -> Indexer:
         if not is_fusible(op):
             continue
         for position, operand in enumerate(op.operands):
-            source = operand
-            while type(source.owner) is TieShape:
-                source = source.owner.operands[0]
-            if source is not operand and isinstance(source.owner, Op) and source.owner.block is block:
-                if is_fusible(source.owner):
-                    op.set_operand(position, source)
-                    _erase_unused_ties(operand)
+            source = untied(operand)
+            owner = source.owner
+            if source is not operand and isinstance(owner, Op) and owner.block is block and is_fusible(owner):
+                op.set_operand(position, source)
+                _erase_unused_ties(operand)
         indexer.learn(op)
     return indexer
 
 
 def _erase_unused_ties(value: Value) -> None:
-    while not value.uses and type(value.owner) is TieShape:
-        tied = value.owner
+    while not value.uses and isinstance(tied := value.owner, TieShape):
         value = tied.operands[0]
         tied.erase()
 
@@ -48,7 +45,9 @@ def as_extents(indexer: Indexer, shape: Index) -> list[Extent]:
 
 
 def _as_extent(indexer: Indexer, extent: Expr) -> Extent:
-    return next(value for value, var in indexer.scalars.items() if var is extent.atom) if extent.terms else extent.offset
+    return (
+        next(value for value, var in indexer.scalars.items() if var is extent.atom) if extent.terms else extent.offset
+    )
 
 
 def tied(b: Builder, indexer: Indexer, value: Value) -> Value:

@@ -27,8 +27,9 @@ _MOST_SHARES = 16
 _MOST_ROWS_HELD = 256
 
 
-
-def emit(job: Job, kernel: Kernel, survey: Survey, axes: Sequence[Axis], at: Index, put: Put, task: Sequence[Axis] | None) -> float:
+def emit(
+    job: Job, kernel: Kernel, survey: Survey, axes: Sequence[Axis], at: Index, put: Put, task: Sequence[Axis] | None
+) -> float:
     """Compute a stage that holds a contraction, calling `put` for its elements. Returns a guess at the cycles.
 
     It runs within the task at the coordinates `task`, or if that is None as the kernel's tasks.
@@ -89,7 +90,9 @@ class _Loops:
         target = kernel.output(problem.element)
 
         def pack(panel: Expr) -> None:
-            self.packer.pack(kernel, elements, {}, problem.whole, problem.summed, panel, kernel.advance(target, panel * size))
+            self.packer.pack(
+                kernel, elements, {}, problem.whole, problem.summed, panel, kernel.advance(target, panel * size)
+            )
 
         total = size * self.panels
         kernel.tasks([self.panels], pack, threaded=total.offset > THREAD_CYCLES)
@@ -104,13 +107,19 @@ class _Loops:
             lasting = not any(axis.var in self.used for axis in problem.batch) and all(
                 touch.tensor in self.job.shapes for touch in problem.columns.touches if touch.tensor is not None
             )
-            key = linearize([axis.var.expr for axis in deciding], [axis.extent for axis in deciding]) if lasting else None
+            key = (
+                linearize([axis.var.expr for axis in deciding], [axis.extent for axis in deciding]) if lasting else None
+            )
             whole = (ZERO, self.row_tiles), (ZERO, self.panels)
             across(self.f, Point(), problem.batch, lambda point: self._block(point.where, *whole, key))
             return
         assert plan.panels and plan.row_tiles
         panels, row_tiles = plan.panels, plan.row_tiles
-        counts = [*(axis.extent for axis in problem.batch), ceil_div(self.panels, panels), ceil_div(self.row_tiles, row_tiles)]
+        counts = [
+            *(axis.extent for axis in problem.batch),
+            ceil_div(self.panels, panels),
+            ceil_div(self.row_tiles, row_tiles),
+        ]
 
         def task(*coordinates: Expr) -> None:
             *batch, column_block, row_block = coordinates
@@ -157,7 +166,9 @@ class _Loops:
             block, at = self.block, tuple([each.substitute(shift) for each in problem.whole])
 
             def pack(p: Expr) -> None:
-                self.packer.pack(f, problem.elements, where, at, summed, panels[0] + p, f.advance(block, p * self.panel_size))
+                self.packer.pack(
+                    f, problem.elements, where, at, summed, panels[0] + p, f.advance(block, p * self.panel_size)
+                )
 
             if key is None:
                 f.loop(panels[1], pack)
@@ -170,21 +181,29 @@ class _Loops:
             panel_address = linearize(indices(summed), extents) * tile.columns
         space = Space(summed, [row_address, panel_address]).merge()
         row_strides, panel_strides = (problem.strides(address, space.axes) or [] for address in space.watched)
-        sweeps = [Sweep(axis.extent, *steps) for axis, *steps in zip(space.axes, row_strides, panel_strides, strict=True)]
+        sweeps = [
+            Sweep(axis.extent, *steps) for axis, *steps in zip(space.axes, row_strides, panel_strides, strict=True)
+        ]
 
         def panel_of(p: Expr) -> Value:
             if self.packed is not None:
-                return f.advance(self.packed, (panels[0] + p) * self.panel_size + start * product(extents[1:]) * tile.columns)
+                return f.advance(
+                    self.packed, (panels[0] + p) * self.panel_size + start * product(extents[1:]) * tile.columns
+                )
             if self.block is not None:
                 return f.advance(self.block, p * self.panel_size)
             assert problem.source is not None
-            return f.advance(problem.source[0], panel_address.substitute(origin | {problem.n.var: self.packer.start(panels[0] + p)}))
+            return f.advance(
+                problem.source[0], panel_address.substitute(origin | {problem.n.var: self.packer.start(panels[0] + p)})
+            )
 
         def locate(first: Expr, count: Expr | int) -> None:
             def row(r: Expr) -> None:
                 # Rows past the end repeat the last one, and their results are dropped.
                 m = f.settle(minimum(first + r, problem.m.extent - 1))
-                memory.store(f, f.index(row_address.substitute(origin | {problem.m.var: m})), self.starts, (r,), Point())
+                memory.store(
+                    f, f.index(row_address.substitute(origin | {problem.m.var: m})), self.starts, (r,), Point()
+                )
 
             f.loop(count, row)
 
@@ -192,9 +211,14 @@ class _Loops:
             offset = ZERO if slab is None else (t * (self.plan.panels or 1) + p) * (tile.rows * tile.columns)
             panel, result = panel_of(p), f.advance(self.results, offset)
             ahead = self._ahead(where, panels[0] + p, rows[0] + t, start, slab) or Ahead(panel, ZERO, ZERO)
-            subroutines.multiply(f, self.job.library, tile, problem.rows.memref, starts, panel, sweeps, result, ahead, slab)
+            subroutines.multiply(
+                f, self.job.library, tile, problem.rows.memref, starts, panel, sweeps, result, ahead, slab
+            )
             is_last = [] if slab is None else [start + self.slab_size - problem.summed[0].extent]
-            f.when(is_last, lambda: self._finish(where, (rows[0] + t) * tile.rows, self.packer.start(panels[0] + p), offset))
+            f.when(
+                is_last,
+                lambda: self._finish(where, (rows[0] + t) * tile.rows, self.packer.start(panels[0] + p), offset),
+            )
 
         def row_tile(t: Expr) -> None:
             locate((rows[0] + t) * tile.rows, tile.rows)
@@ -236,12 +260,18 @@ class _Loops:
             return None
         shares = min(estimate(self.row_tiles), _MOST_SHARES)
         is_active = minimum(1, maximum(0, shares - row_tile))
-        return Ahead(f.advance(memref, first + minimum(row_tile, shares - 1) * steps // shares * step), step, is_active * (PACE // shares))
+        return Ahead(
+            f.advance(memref, first + minimum(row_tile, shares - 1) * steps // shares * step),
+            step,
+            is_active * (PACE // shares),
+        )
 
     def _finish(self, where: Where, first_row: Expr, first_column: Expr, offset: Expr) -> None:
         """Run the rest of the stage on one tile."""
         f, problem, tile = self.f, self.problem, self.tile
-        width = minimum(tile.columns, problem.n.extent - first_column) if problem.is_ragged(tile.columns) else tile.columns
+        width = (
+            minimum(tile.columns, problem.n.extent - first_column) if problem.is_ragged(tile.columns) else tile.columns
+        )
         columns, given = Axis.named("column", width), problem.elements.given
 
         def row(r: Expr) -> None:

@@ -41,7 +41,10 @@ class Packer:
 
     def _step(self, address: Expr) -> int | None:
         """How far apart the lanes of a vector of columns lie."""
-        vector, lane = Axis.named("vector", ceil_div(self.problem.n.extent, self.tile.lanes)), Axis.named("lane", self.tile.lanes)
+        vector, lane = (
+            Axis.named("vector", ceil_div(self.problem.n.extent, self.tile.lanes)),
+            Axis.named("lane", self.tile.lanes),
+        )
         return address.substitute({self.problem.n.var: vector.index * self.tile.lanes + lane.index}).factor(lane.var)
 
     def panel_size(self, steps: Expr) -> Expr:
@@ -56,7 +59,14 @@ class Packer:
         return minimum(panel * width, extent - width)
 
     def pack(
-        self, f: Kernel, elements: Elements, where: dict[Var, Expr], at: Index, summed: Sequence[Axis], panel: Expr, target: Value
+        self,
+        f: Kernel,
+        elements: Elements,
+        where: dict[Var, Expr],
+        at: Index,
+        summed: Sequence[Axis],
+        panel: Expr,
+        target: Value,
     ) -> None:
         first = self.start(panel)
         if self.transposes:
@@ -71,7 +81,9 @@ class Packer:
             column = first + v * tile.lanes + lane.expr
             here = Point(point.where | {problem.n.var: column}, lane)
             guards = [problem.n.extent - 1 - column] if problem.is_ragged(tile.columns) else []
-            (value,) = elements.guarded(guards, here, lambda p: [elements.at(problem.op.columns, at, p)], lambda _: [zero])
+            (value,) = elements.guarded(
+                guards, here, lambda p: [elements.at(problem.op.columns, at, p)], lambda _: [zero]
+            )
             place = step.substitute(point.where) * tile.columns + v * tile.lanes
             memory.store_vector(f, f.broadcast(value, tile.lanes), target, place)
 
@@ -85,7 +97,14 @@ class Packer:
         across(f, Point(where), summed, row)
 
     def _transposer(
-        self, f: Kernel, elements: Elements, where: dict[Var, Expr], at: Index, summed: Sequence[Axis], first: Expr, target: Value
+        self,
+        f: Kernel,
+        elements: Elements,
+        where: dict[Var, Expr],
+        at: Index,
+        summed: Sequence[Axis],
+        first: Expr,
+        target: Value,
     ) -> Callable[[Expr], None]:
         """Columns that lie along the sum are read that way, a vector's worth of them at a time, and then turned."""
         problem, tile = self.problem, self.tile

@@ -33,6 +33,7 @@ class Tile(NamedTuple):
     rows: int
     vectors: int
     lanes: int
+    pairs: bool
 
     @property
     def columns(self) -> int:
@@ -61,12 +62,12 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, ex
 
     def cycles(tile: Tile) -> float:
         accumulators = tile.rows * tile.vectors
-        each_step = max(accumulators, _IN_FLIGHT, 1.2 * (tile.rows + tile.vectors)) 
+        each_step = max(accumulators, _IN_FLIGHT, 1.2 * (tile.rows + tile.vectors))
         each_step += 0.1 * tile.rows + 0.5 * tile.vectors + 0.5  # The panel comes from the second cache.
         return math.ceil(m / tile.rows) * math.ceil(n / tile.columns) * (each_step * k + 3 * accumulators + 40)
 
     tiles = [
-        Tile(problem.element, rows, vectors, lanes)
+        Tile(problem.element, rows, vectors, lanes, problem.op.pairs)
         for vectors in range(1, _MOST_VECTORS + 1)
         for rows in range(1, min(_MOST_ROWS, (machine.registers - 1 - vectors) // vectors) + 1)
     ]

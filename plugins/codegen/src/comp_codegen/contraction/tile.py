@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from comp.ir import DTYPES, FloatType, Value, VectorType, index
 from comp_affine import ops as affine
+from comp_affine import vector
 from comp_affine.index import UNBOUNDED, ZERO, Expr, expr
 from comp_codegen import memory
 from comp_codegen.contraction.plan import Tile
@@ -55,7 +56,12 @@ def multiply(
     library.subroutines.setdefault(tile, "")  # Plans prefer a tile that is in use.
     variant = tile, len(sweeps), resumes
     name = library.subroutine("tile", variant, f.loc, lambda g: _build_multiply(g, *variant))
-    numbers = [*(number for sweep in sweeps for number in sweep), ahead.stride, ahead.pace, *([] if resume is None else [resume])]
+    numbers = [
+        *(number for sweep in sweeps for number in sweep),
+        ahead.stride,
+        ahead.pace,
+        *([] if resume is None else [resume]),
+    ]
     f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
 
 
@@ -71,15 +77,24 @@ def _build_multiply(f: Function, tile: Tile, depth: int, resumes: bool) -> None:
     totals: Values = [f.constant(0, VectorType((tile.lanes,), tile.element))] * len(places)
     if resumes:
         zeros = totals
-        totals = f.when([f.parameter() - 1], lambda: [memory.load_vector(f, result, at, tile.lanes) for at in places], lambda: zeros)
+        totals = f.when(
+            [f.parameter() - 1], lambda: [memory.load_vector(f, result, at, tile.lanes) for at in places], lambda: zeros
+        )
 
     def step(row_at: Expr, panel_at: Expr, totals: Values) -> Values:
-        columns = [memory.load_vector(f, panel, panel_at + v * tile.lanes, tile.lanes, written=None) for v in range(tile.vectors)]
+        columns = [
+            memory.load_vector(f, panel, panel_at + v * tile.lanes, tile.lanes, written=None)
+            for v in range(tile.vectors)
+        ]
         operands, map = f.mapped(row_at)
         following = []
         for r, row in enumerate(rows):
-            factor = f.broadcast(f.read(affine.Load, row, *operands, type=tile.element, written=None, map=map), tile.lanes)
-            following += [_multiply_add(f, factor, column, totals[r * tile.vectors + v]) for v, column in enumerate(columns)]
+            factor = f.broadcast(
+                f.read(affine.Load, row, *operands, type=tile.element, written=None, map=map), tile.lanes
+            )
+            following += [
+                _multiply_add(f, tile, factor, column, totals[r * tile.vectors + v]) for v, column in enumerate(columns)
+            ]
         return following
 
     def sweep(level: int, offsets: Values, totals: Values) -> Values:
@@ -103,7 +118,9 @@ def _build_multiply(f: Function, tile: Tile, depth: int, resumes: bool) -> None:
         memory.store_vector(f, total, result, at)
 
 
-def _multiply_add(f: Function, a: Value, b: Value, total: Value) -> Value:
+def _multiply_add(f: Function, tile: Tile, a: Value, b: Value, total: Value) -> Value:
+    if tile.pairs:
+        return f.pure(vector.DotPairs, total, a, b)
     if isinstance(total.type.element, FloatType):
         return f.pure(math.Fma, a, b, total)
     return f.pure(arith.AddI, f.pure(arith.MulI, a, b), total)

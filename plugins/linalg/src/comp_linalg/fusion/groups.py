@@ -9,11 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from comp.ir import Block, Op
+from comp.ir import Block
 from comp_affine.index import ONE, Expr
 from comp_affine.space import estimate
-from comp_linalg.fusion.roots import Root
+from comp_linalg.fusion.roots import Root, Roots
 from comp_linalg.ties import is_fusible
 
 _ALONE_CYCLES = 12_000  # Work that is not worth a second thread needs no loop to share.
@@ -36,8 +37,8 @@ class Group:
     is_open: bool = True  # Once anything outside reads a member, the group has to have run.
 
 
-def form_groups(block: Block, roots: dict[Op, Root], max_stages: int) -> list[Group]:
-    groups: dict[Op, Group] = {}
+def form_groups(block: Block, roots: Roots, max_stages: int) -> list[Group]:
+    groups: dict[Any, Group] = {}
     since_update: list[Group] = []
     for op in block.ops:
         root = roots.get(op)
@@ -45,9 +46,9 @@ def form_groups(block: Block, roots: dict[Op, Root], max_stages: int) -> list[Gr
             if not is_fusible(op):
                 for value in (*op.operands, *op.captures()) if op.regions else op.operands:
                     if value.owner in groups:
-                        groups[value.owner].is_open = False  # type: ignore[index]
+                        groups[value.owner].is_open = False
             continue
-        sources = dict.fromkeys(groups[read.value.owner] for read in root.reads if read.value.owner in groups)  # type: ignore[index]
+        sources = dict.fromkeys(groups[read.value.owner] for read in root.reads if read.value.owner in groups)
         if not root.is_stage:  # Whatever reads the old contents of a buffer should run before its update.
             sources, since_update = dict.fromkeys(since_update), []
         home = None
@@ -73,8 +74,8 @@ def _join(group: Group, root: Root) -> bool:
     first = group.members[0]
     if not root.is_stage or root.level != first.level:
         return False
-    members = {member.op: member for member in group.members}
-    reads = [(members[read.value.owner], read.at) for read in root.reads if read.value.owner in members]  # type: ignore[index]
+    members: Roots = {member.op: member for member in group.members}
+    reads = [(members[read.value.owner], read.at) for read in root.reads if read.value.owner in members]
     free = {root.axes[dim].var.expr: dim for dim in _parallel_dims(root)}
     loops = []
     for loop in group.loops:
@@ -107,7 +108,9 @@ def _pays(members: list[Root], loops: list[Loop]) -> bool:
     if slices < _LEAST_SLICES:
         return False
     at_once = max(
-        slices_at_once([member.axes[dim].extent for dim in member.order], [member.order.index(loop[member]) for loop in loops])
+        slices_at_once(
+            [member.axes[dim].extent for dim in member.order], [member.order.index(loop[member]) for loop in loops]
+        )
         for member in members
     )
     for member in contractions:

@@ -6,12 +6,11 @@ written channels-first runs channels-last from its first convolution on.
 
 from __future__ import annotations
 
-from comp.ir import Op
 from comp_affine.index import ONE, Var
-from comp_linalg.fusion.roots import Root
+from comp_linalg.fusion.roots import Root, Roots
 
 
-def choose_layouts(roots: dict[Op, Root]) -> None:
+def choose_layouts(roots: Roots) -> None:
     for root in roots.values():
         dims = range(len(root.axes) if root.is_stage else root.op.results[0].type.rank)
         root.order = tuple(dims)
@@ -22,11 +21,11 @@ def choose_layouts(roots: dict[Op, Root]) -> None:
                 root.order = tuple(order)
 
 
-def _inherited(root: Root, roots: dict[Op, Root]) -> frozenset[Var]:
+def _inherited(root: Root, roots: Roots) -> frozenset[Var]:
     """The axes that run along the last dimension of the largest reordered tensor that the root reads."""
     best, last = 0, frozenset[Var]()
     for read in root.reads:
-        source = roots.get(read.value.owner)  # type: ignore[arg-type]
+        source = roots.get(read.value.owner)
         if source and source.order != tuple(sorted(source.order)) and source.bytes > best:
             best, last = source.bytes, read.at[source.order[-1]].variables
     return last

@@ -8,7 +8,7 @@ from comp.ir import Block, Builder, Location, Op, Region, TensorType, Value
 from comp_linalg import build
 from comp_linalg.ext import Scatter
 from comp_linalg.fusion.groups import Group
-from comp_linalg.fusion.roots import Root, is_immediate
+from comp_linalg.fusion.roots import Root, Roots, is_immediate
 from comp_linalg.indexing import Indexer
 from comp_linalg.ops import Barrier, Dispatch, Stage, Yield
 from comp_linalg.ties import as_extents, is_fusible
@@ -18,19 +18,24 @@ from comp_shape.shapex import TieShape
 from comp_std import arith
 
 
-def outline(block: Block, indexer: Indexer, variance: Variance, roots: dict[Op, Root], groups: list[Group]) -> None:
+def outline(block: Block, indexer: Indexer, variance: Variance, roots: Roots, groups: list[Group]) -> None:
     fused = [op for op in block.ops if is_fusible(op)]
     positions = {op: position for position, op in enumerate(fused)}
-    home = {member.op: group for group in groups for member in group.members}
+    home: dict[Any, Group] = {member.op: group for group in groups for member in group.members}
     # Only what another dispatch or the host reads has to reach memory.
-    shared = {read.value for op, root in roots.items() for read in root.reads if home.get(read.value.owner) is not home[op]}  # type: ignore[arg-type]
+    shared = {
+        read.value for op, root in roots.items() for read in root.reads if home.get(read.value.owner) is not home[op]
+    }
     stored: dict[Value, Value] = {}
     for group in groups:
         body = _Body(indexer, roots, stored)
         for member in group.members:
             body.add(member, sorted(member.inside, key=positions.__getitem__), group)
         kept = [
-            value for root in group.members for value in root.op.results if root.escapes or value in shared or not root.is_stage
+            value
+            for root in group.members
+            for value in root.op.results
+            if root.escapes or value in shared or not root.is_stage
         ]
         last = group.members[-1]
         b = Builder.after(last.op)
@@ -52,14 +57,14 @@ def outline(block: Block, indexer: Indexer, variance: Variance, roots: dict[Op, 
     for value, result in stored.items():
         users = list(value.uses)
         if not value.type.is_static and any(type(user) is not TieShape for user in users):
-            result = tie(Builder.after(result.owner), result, as_extents(indexer, indexer.shape(value)))  # type: ignore[arg-type]
+            result = tie(Builder.after(result.owner), result, as_extents(indexer, indexer.shape(value)))
         value.replace_uses(result, users)
 
 
 class _Body:
     """The body of one dispatch. `inner` gives what stands for each outer value there."""
 
-    def __init__(self, indexer: Indexer, roots: dict[Op, Root], stored: dict[Value, Value]) -> None:
+    def __init__(self, indexer: Indexer, roots: Roots, stored: dict[Value, Value]) -> None:
         self.indexer, self.roots, self.stored = indexer, roots, stored
         self.b = Builder(Block())
         self.arguments: list[Value] = []
@@ -114,8 +119,12 @@ class _Body:
         if not isinstance(value.type, TensorType):
             return argument
         own = range(value.type.rank)
-        order = self.roots[value.owner].order if value.owner in self.roots else own  # type: ignore[index]
-        return self._tied(argument, value, order) if tuple(order) == tuple(own) else self._reordered(argument, value, order, own)
+        order = self.roots[value.owner].order if value.owner in self.roots else own
+        return (
+            self._tied(argument, value, order)
+            if tuple(order) == tuple(own)
+            else self._reordered(argument, value, order, own)
+        )
 
     def _tied(self, inner: Value, outer: Value, order: Any) -> Value:
         if inner.type.is_static:

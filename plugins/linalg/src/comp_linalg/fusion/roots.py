@@ -67,18 +67,19 @@ class Root:
         return volume(self.axes) * sum(map(item_bytes, self.op.results))
 
 
+Roots = dict[Op | Block, Root]  # by the owner of the values that they store
 Uses = dict[tuple[Root, Index], Place]
 
 
 def is_immediate(value: Value) -> bool:
     """Whether a kernel can hold it without memory: a splat, or one integer from the host."""
     owner = value.owner
-    if type(owner) is tensor.FromElements:
+    if isinstance(owner, tensor.FromElements):
         return len(owner.operands) == 1 and isinstance(value.type.element, (IntegerType, IndexType))
     return splat_of(value) is not None
 
 
-def find_roots(block: Block, indexer: Indexer, variance: Variance, recompute: bool) -> dict[Op, Root]:
+def find_roots(block: Block, indexer: Indexer, variance: Variance, recompute: bool) -> Roots:
     """The roots, in the block's order. Views that only reshape a stored value become aliases of it."""
     finder = _Finder(block, indexer, variance, recompute)
     for position, op in reversed(list(enumerate(finder.ops))):
@@ -95,7 +96,7 @@ class _Finder:
         self.indexer, self.levels, self.recompute = indexer, variance.levels, recompute
         self.ops = [op for op in block.ops if is_fusible(op)]
         self.fusible = set(self.ops)
-        self.roots: dict[Op, Root] = {}
+        self.roots: Roots = {}
         self.uses: dict[Value, Uses] = {}  # Once an op is computed inside its users, its entry is gone.
         self.stored: set[Value] = set()
         self.in_order: set[Value] = set()
@@ -202,9 +203,9 @@ class _Finder:
             source = op.operands[0]
             # Reading a buffer after an update of it would make that update copy it first.
             update = self.overwritten.get(source)
-            if update is not None and size < self.indexer.size(source):
-                if any(root.position >= update for root, _ in uses):
-                    return True
+            is_late = update is not None and any(root.position >= update for root, _ in uses)
+            if is_late and size < self.indexer.size(source):
+                return True
             if not op.map.guards:  # It costs nothing itself, so its source is judged in its place.
                 return size <= self.indexer.size(source) and any(root.size > _MOST_OPS for root, _ in uses)
         elif any(type(user) is Reduce for user in result.uses) and len(result.uses) == 1:

@@ -1,81 +1,27 @@
-"""The pass `linalg-shape-reductions`: gives each reduction the form in which it runs best.
-
-A long reduction with few results is cut in two, so that threads can share it. A sum of products in which both
-factors are reused becomes a `linalg.contract`. A tensor of very short rows that is read many times is transposed.
-"""
+"""Finds the sums of products that are worth a register tile, and decides which factor its vectors run along."""
 
 from __future__ import annotations
 
 import math
 from typing import Any, NamedTuple
 
-from comp import Context
 from comp.ir import Builder, Op, Value, f32, f64, i8, i16, i32, i64
 from comp_affine.index import ONE, Expr, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg import build
 from comp_linalg.indexing import Indexer, Origin, indices, splat_of
-from comp_linalg.ops import IDENTITIES, Barrier, Contract, Reduce, View
-from comp_linalg.ties import as_extents, bypass_ties, is_fusible, tied
+from comp_linalg.ops import Contract, Reduce, View
+from comp_linalg.reductions.pairs import as_pairs
+from comp_linalg.ties import as_extents, is_fusible, tied
 from comp_linalg.variance import Variance
 from comp_shape.extents import tie
 from comp_std import arith
 
-_PRODUCTS = {arith.AddF: arith.MulF, arith.AddI: arith.MulI}
+PRODUCTS = {arith.AddF: arith.MulF, arith.AddI: arith.MulI}
 _TILED_TYPES = (f32, f64, i8, i16, i32, i64)
 _LANES = 16  # Only ratios of costs matter here, so one width serves for every machine.
 _LEAST_CONTRACTION = 4096  # multiply-adds
-_LEAST_SPLIT = 1 << 17  # elements
-_PARTS = 16
 _LEAST_STREAMED, _LEAST_STREAMED_ROW = 1 << 18, 256  # elements
-_SHORT_ROW, _MANY_READS = 4, 16
-
-
-def run(function: Op, context: Context) -> None:
-    for block in dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce):
-        indexer = bypass_ties(block)
-        for op in block.ops:
-            if type(op) is Reduce:
-                _split(op, indexer)
-    variance = Variance(function)
-    for block, level in variance.blocks.items():
-        reductions = [op for op in block.ops if type(op) is Reduce]
-        if not reductions:
-            continue
-        indexer = bypass_ties(block)
-        for op in reductions:
-            _contract(op, indexer, variance, level)
-        _transpose_short_rows(block.ops, bypass_ties(block))
-
-
-def _split(op: Reduce, indexer: Indexer) -> None:
-    """reduce(x) -> reduce(reduce(x cut into parts along its first reduced dimension))"""
-    source, operator = op.inputs[0], op.operator
-    if operator is None or not source.type.is_static or source.type.size < _LEAST_SPLIT or not op.count:
-        return
-    shape, kept = source.type.shape, source.type.rank - op.count
-    results = op.results[0].type.size
-    cut = next((d for d in range(kept, len(shape)) if shape[d] > 1), kept)
-    is_product = type(source.owner) is _PRODUCTS.get(operator)
-    if results > (4096 if is_product else 256) or source.type.size < max(_LEAST_SPLIT, results * 16 * results):
-        return
-    parts = next((n for n in (_PARTS, 8, 12, 10, 14, 7, 6) if shape[cut] % n == 0), 0)
-    if not parts and shape[cut] < _PARTS * 64:
-        return
-    b, element = Builder.before(op), source.type.element
-    length = -(-shape[cut] // (parts or _PARTS))
-    domain = build.Domain([parts or _PARTS, *shape[:cut], length, *shape[cut + 1 :]])
-    part, *at = domain.indices
-    at[cut] += part * length
-    identity = build.splat(b, IDENTITIES[operator](element.width), (), element)
-    if is_product and parts:  # The product stays next to its sum, where a contraction is looked for.
-        factors: Any = source.owner
-        pieces = b.emit(type(factors), *(build.view(b, factor, domain, at) for factor in factors.operands))
-    else:
-        pieces = build.view(b, source, domain, at, [shape[cut] - 1 - at[cut]], identity)
-    (partial,) = build.reduce(b, [pieces], [identity], op.count, op.body.clone({}))
-    partial = build.transpose(b, b.emit(Barrier, partial), [*range(1, kept + 1), 0])
-    op.replace_with(build.reduce(b, [partial], op.inits, 1, op.body.take()))
 
 
 class _Factor(NamedTuple):
@@ -86,10 +32,10 @@ class _Factor(NamedTuple):
     is_stored: bool
 
 
-def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> None:
+def contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> None:
     product: Any = op.inputs[0].owner
     element = op.results[0].type.element
-    if type(product) is not _PRODUCTS.get(op.operator) or element not in _TILED_TYPES or splat_of(op.inits[0]) != 0:
+    if type(product) is not PRODUCTS.get(op.operator) or element not in _TILED_TYPES or splat_of(op.inits[0]) != 0:
         return
     if not op.count or not op.results[0].type.rank or indexer.size(op.inputs[0]) < _LEAST_CONTRACTION:
         return
@@ -97,8 +43,8 @@ def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> N
     kept, summed = axes[: -op.count], axes[-op.count :]
     origins = [indexer.origin(factor, indices(axes)) for factor in product.operands]
     # The output channels of a grouped convolution are two axes in one: the group, and the channel within it.
-    space = Space(kept, [*map(lambda origin: _address(indexer, origin), origins)])
-    if any(len([a for a in kept if a.var in each.variables and stride(each, a.var) is None]) for each in space.watched):
+    space = Space(kept, [_address(indexer, origin) for origin in origins])
+    if any(stride(address, axis.var) is None for address in space.watched for axis in kept):
         space.split()
     factors = [
         _Factor(
@@ -115,18 +61,25 @@ def _contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> N
         return
     last = _last_dimension(op.results[0])
     wanted = variables([space.moves[kept[last].var]]) if kept[last].extent is not ONE else frozenset()
-    choices = [(_cost(rows, columns, summed, wanted), rows, columns) for rows, columns in (factors, factors[::-1]) if columns.own]
+    choices = [
+        (_cost(rows, columns, summed, wanted), rows, columns)
+        for rows, columns in (factors, factors[::-1])
+        if columns.own
+    ]
     cost, rows, columns = min(choices, key=lambda choice: choice[0])
     if cost > _untiled_cost(factors, summed):
         return
     b = Builder.before(op)
     shape = as_extents(indexer, indexer.shape(op.inputs[0]))
     operands, pieces = [tied(b, indexer, rows.value), tied(b, indexer, columns.value)], shape[: -op.count]
+    pairs = as_pairs(b, indexer, [rows.value, columns.value])
+    if pairs:
+        operands, shape = pairs, [*shape[:-1], pairs[0].type.shape[-1]]
     if _mixes(kept, space, factors) and op.results[0].type.is_static:
         pieces = [axis.extent.offset for axis in space.axes]
         operands = [build.reshape(b, operand, [*pieces, *shape[-op.count :]]) for operand in operands]
     type_ = build.Domain(pieces).type(element)
-    result = tie(b, b.emit(Contract, *operands, count=op.count, type=type_), pieces)
+    result = tie(b, b.emit(Contract, *operands, count=op.count, pairs=bool(pairs) or None, type=type_), pieces)
     op.replace_with([build.reshape(b, result, shape[: -op.count])])
     if not product.results[0].uses:
         product.erase()
@@ -182,29 +135,3 @@ def _untiled_cost(factors: list[_Factor], summed: list[Axis]) -> float:
     if not all(_is_dense(factor, summed) for factor in factors):
         return math.inf
     return volume(factors[0].own) * volume(factors[1].own) * (2 * volume(summed) / _LANES + 12)
-
-
-def _transpose_short_rows(ops: list[Op], indexer: Indexer) -> None:
-    """Vectors cannot run along rows of three, and would have to gather to run across them."""
-    copies: dict[Value, Value] = {}
-    for op in ops:
-        if type(op) is not View or op.block is None or op.symbols or op.map.guards or not op.result.type.is_static:
-            continue
-        result = op.result
-        if result.type.size < _MANY_READS * indexer.size(op.source) or not _feeds_arithmetic(result):
-            continue
-        domain = build.Domain(result.type.shape)
-        source, at = indexer.origin(result, tuple(domain.indices))
-        shape = source.type.shape
-        if len(shape) < 2 or not source.type.is_static or not 1 < shape[-1] <= _SHORT_ROW or shape[-2] < 4 * _LANES:
-            continue
-        if not variables(at) <= set(domain.variables) or result.type.size < _MANY_READS * source.type.size:
-            continue
-        b = Builder.before(op)
-        if source not in copies:
-            copies[source] = b.emit(Barrier, build.transpose(b, source, [len(shape) - 1, *range(len(shape) - 1)]))
-        op.replace_with([build.view(b, copies[source], domain, [at[-1], *at[:-1]])])
-
-
-def _feeds_arithmetic(value: Value) -> bool:
-    return bool(value.uses) and all("elementwise" in user.traits for user in value.uses)

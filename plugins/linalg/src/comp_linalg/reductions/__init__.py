@@ -1,0 +1,33 @@
+"""The pass `linalg-shape-reductions`: gives each reduction the form in which it runs best.
+
+A long reduction with few results is cut in two, so that threads can share it. A sum of products in which both
+factors are reused becomes a `linalg.contract`. A tensor of very short rows that is read many times is transposed.
+"""
+
+from __future__ import annotations
+
+from comp import Context
+from comp.ir import Op
+from comp_linalg.ops import Reduce
+from comp_linalg.reductions.contract import contract
+from comp_linalg.reductions.short_rows import transpose_short_rows
+from comp_linalg.reductions.split import split
+from comp_linalg.ties import bypass_ties
+from comp_linalg.variance import Variance
+
+
+def run(function: Op, context: Context) -> None:
+    for block in dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce):
+        indexer = bypass_ties(block)
+        for op in block.ops:
+            if type(op) is Reduce:
+                split(op, indexer)
+    variance = Variance(function)
+    for block, level in variance.blocks.items():
+        reductions = [op for op in block.ops if type(op) is Reduce]
+        if not reductions:
+            continue
+        indexer = bypass_ties(block)
+        for op in reductions:
+            contract(op, indexer, variance, level)
+        transpose_short_rows(block.ops, bypass_ties(block))

@@ -1,0 +1,44 @@
+"""Cuts a long reduction with few results into parts. Their number is fixed, so the bits never depend on the threads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from comp.ir import Builder
+from comp_linalg import build
+from comp_linalg.indexing import Indexer
+from comp_linalg.ops import IDENTITIES, Barrier, Reduce
+from comp_linalg.reductions.contract import PRODUCTS
+
+_LEAST_SPLIT = 1 << 17  # elements
+_PARTS = 16
+
+
+def split(op: Reduce, indexer: Indexer) -> None:
+    """reduce(x) -> reduce(reduce(x cut into parts along its first reduced dimension))"""
+    source, operator = op.inputs[0], op.operator
+    if operator is None or not source.type.is_static or source.type.size < _LEAST_SPLIT or not op.count:
+        return
+    shape, kept = source.type.shape, source.type.rank - op.count
+    results = op.results[0].type.size
+    cut = next((d for d in range(kept, len(shape)) if shape[d] > 1), kept)
+    is_product = type(source.owner) is PRODUCTS.get(operator)
+    if results > (4096 if is_product else 256) or source.type.size < max(_LEAST_SPLIT, results * 16 * results):
+        return
+    parts = next((n for n in (_PARTS, 8, 12, 10, 14, 7, 6) if shape[cut] % n == 0), 0)
+    if not parts and shape[cut] < _PARTS * 64:
+        return
+    b, element = Builder.before(op), source.type.element
+    length = -(-shape[cut] // (parts or _PARTS))
+    domain = build.Domain([parts or _PARTS, *shape[:cut], length, *shape[cut + 1 :]])
+    part, *at = domain.indices
+    at[cut] += part * length
+    identity = build.splat(b, IDENTITIES[operator](element.width), (), element)
+    if is_product and parts:  # The product stays next to its sum, where a contraction is looked for.
+        factors: Any = source.owner
+        pieces = b.emit(type(factors), *(build.view(b, factor, domain, at) for factor in factors.operands))
+    else:
+        pieces = build.view(b, source, domain, at, [shape[cut] - 1 - at[cut]], identity)
+    (partial,) = build.reduce(b, [pieces], [identity], op.count, op.body.clone({}))
+    partial = build.transpose(b, b.emit(Barrier, partial), [*range(1, kept + 1), 0])
+    op.replace_with(build.reduce(b, [partial], op.inits, 1, op.body.take()))
