@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from comp.ir import DTYPES, FLOAT_TYPES, IntegerType, bf16, f32, f64, i1, i32, i64
+from comp_affine import vector
 from comp_llvm.testing import elementwise, single_op
 from comp_std import arith, math
 from comp_std.integers import signed
@@ -134,3 +135,24 @@ def test_booleans_take_a_byte(machine):
     mask = elementwise(single_op(arith.CmpF, predicate="olt"), [f32] * 2, i1, 16, machine)(x, x[::-1].copy())
     assert mask.view(np.uint8).tolist() == [1, 0, 0, 0, 0]
     assert_same(elementwise(single_op(arith.Select), [i1, f32, f32], f32, 16, machine)(mask, -x, x), [-1, *x[1:]])
+
+
+@pytest.mark.parametrize("lanes", [2, 4, 8, 16])
+def test_dot_pairs(lanes, machine):
+    total, a, b = np.random.default_rng(0).integers(-(2**31), 2**31, (3, 64), np.int32)
+    a[0] = b[0] = -0x7FFF8000  # Both halves are the least i16, so the sum wraps.
+    products = a.view(np.int16).astype(np.int32) * b.view(np.int16)
+    result = elementwise(single_op(vector.DotPairs), [i32] * 3, i32, lanes, machine)(total, a, b)
+    np.testing.assert_array_equal(result, total + products[::2] + products[1::2])
+
+
+def test_bf16_arithmetic_keeps_every_nan(machine):
+    def scaled(b, result, x):
+        wide = b.emit(arith.ExtF, x, type=result.with_element(f32))
+        return b.emit(arith.TruncF, b.emit(arith.MulF, wide, arith.constant(b, 1.3, wide.type)), type=result)
+
+    x = every_value(bf16)
+    expected = (x.astype(np.float32) * np.float32(1.3)).astype(x.dtype)
+    assert_same(elementwise(scaled, [bf16], bf16, 8, machine)(x), expected)
+    full_payload = np.array([0x7FFFFFFF, 0x7F800001], np.uint32).view(np.float32)
+    assert np.isnan(elementwise(single_op(arith.TruncF), [f32], bf16, 8, machine)(full_payload)).all()

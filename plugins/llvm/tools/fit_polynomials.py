@@ -17,7 +17,7 @@ Function = Callable[[mp.mpf], mp.mpf]
 
 POINTS = 400
 REDUCED = mp.log(2) / 2 * 1.0005  # The reduction's own rounding can overshoot a little.
-ERF_END, ERFC_END, ERFC_SCALE = 4.0, 10.25, 0.375
+ERF_END, ERFC_END, ERFC_PIVOT, ERFC_SLOPE = 4.0, 10.25, 2.5, float(np.float32(np.pi**0.5))
 
 
 def fit(
@@ -70,11 +70,14 @@ def erf(terms: int) -> tuple[float, ...]:
 
 
 def erfc(terms: int) -> tuple[float, ...]:
-    def scaled(t: mp.mpf) -> mp.mpf:
-        x = (1 / t - 1) / ERFC_SCALE
-        return mp.erfc(x) * mp.exp(x * x) / t
+    def argument(s: mp.mpf) -> mp.mpf:
+        return ERFC_PIVOT * s / (1 - s)
 
-    return fit(scaled, lambda t: 1 / scaled(t), (1 / (1 + ERFC_SCALE * ERFC_END), 1), terms, float)
+    def scaled(s: mp.mpf) -> mp.mpf:
+        return mp.erfc(argument(s)) * mp.exp(argument(s) ** 2)
+
+    ends = 0, ERFC_END / (ERFC_END + ERFC_PIVOT)
+    return fit(lambda s: 1 / scaled(s) - ERFC_SLOPE * argument(s), scaled, ends, terms, np.float32, [1])
 
 
 def main() -> None:
@@ -89,13 +92,14 @@ def main() -> None:
         "LOG": ("2 atanh s = 2 s + s^3 p(s^2)", {"float": log(3, single), "double": log(8, double)}),
         "ERF_END": ("From here erf rounds to 1", ERF_END),
         "ERF": ("log(erfc x) = x p(x) - x", erf(8)),
+        "ERFC_END": ("From here erfc rounds to 0", ERFC_END),
+        "ERFC_PIVOT": ("s = x / (x + ERFC_PIVOT)", ERFC_PIVOT),
+        "ERFC_SLOPE": ("The square root of pi, as an f32", ERFC_SLOPE),
+        "ERFC": ("erfc x = e^(-x^2) / (ERFC_SLOPE x + p(s))", erfc(11)),
         "EXP_WIDE": ("The rest are for f32 results, evaluated in f64. As EXP", exp(8, double)),
         "LOG_WIDE": ("As LOG", log(5, double)),
         "SIN_WIDE": ("sin r = r p(r^2)", odd(mp.sin, mp.pi / 2, 6, double)),
         "ATAN_WIDE": ("atan t = t p(t^2)", odd(mp.atan, 1, 10, double)),
-        "ERFC_END": ("From here erfc rounds to 0", ERFC_END),
-        "ERFC_SCALE": ("t = 1 / (1 + ERFC_SCALE x)", ERFC_SCALE),
-        "ERFC_WIDE": ("erfc x = e^(-x^2) t p(t)", erfc(10)),
     }
     print('"""Coefficients, constant term first. Written by `tools/fit_polynomials.py`: change that, not this."""\n')
     for name, (meaning, value) in tables.items():

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from comp.ir import DenseAttr, Op, Value, constant_of, element_type
+from comp_affine import vector
 from comp_llvm.emit.emitter import RULES, Emitter, rule
 from comp_llvm.emit.types import LLVM, constant, holds_storage_floats
 from comp_llvm.numerics import conversions, elementary, extrema, integers, libm, widened
@@ -71,11 +72,13 @@ ROUTINES: dict[type[Op], Routine] = {
     arith.FloorDivSI: integers.floor_divide,
     arith.CeilDivSI: integers.ceil_divide,
     arith.CeilDivUI: integers.ceil_divide_unsigned,
+    vector.DotPairs: integers.dot_pairs,
     math.AbsI: _total_intrinsic("abs"),
     math.CountLeadingZeros: _total_intrinsic("ctlz"),
     math.CountTrailingZeros: _total_intrinsic("cttz"),
     math.IPowI: integers.power,
     math.Erf: elementary.erf,
+    math.Erfc: elementary.erfc,
     math.Exp: elementary.exp,
     math.ExpM1: elementary.expm1,
     math.Log: elementary.log,
@@ -86,7 +89,6 @@ ROUTINES: dict[type[Op], Routine] = {
     math.Atan2: widened.atan2,
     math.Cbrt: widened.cbrt,
     math.Cos: widened.cos,
-    math.Erfc: widened.erfc,
     math.Exp2: widened.exp2,
     math.Log2: widened.log2,
     math.Log10: widened.log10,
@@ -135,13 +137,9 @@ def _routine(e: Emitter, op: Op) -> str:
     return _result(op, ROUTINES[type(op)](*[_computable(e, operand) for operand in op.operands]))
 
 
-def _bound(e: Emitter, value: Value) -> float | None:
+def _number(value: Value) -> float | None:
     """The number, other than NaN, that is known to be in every lane."""
-    if e.refs[value][0] == "%":
-        return None
-    known = constant_of(value)
-    if known is None and isinstance(value.owner, Op) and len(value.owner.operands) == 1:
-        known = constant_of(value.owner.operands[0]) if value.owner.op_name == "vector.broadcast" else None
+    known = constant_of(value.owner.source if isinstance(value.owner, vector.Broadcast) else value)
     if isinstance(known, DenseAttr):
         known = float(known.data) if known.is_splat else None
     return None if known is None or numbers.isnan(known) else known
@@ -150,7 +148,7 @@ def _bound(e: Emitter, value: Value) -> float | None:
 def _extremum(general: Routine, with_constant: Routine, e: Emitter, op: Op) -> str:
     lhs, rhs = op.operands
     for value, other in ((lhs, rhs), (rhs, lhs)):
-        if (bound := _bound(e, other)) is not None:
+        if (bound := _number(other)) is not None:
             return _result(op, with_constant(_computable(e, value), bound))
     return _result(op, general(_computable(e, lhs), _computable(e, rhs)))
 
@@ -186,11 +184,20 @@ def _bitcast(e: Emitter, op: Any) -> str:
     return e.lanes(op.operand).cast("bitcast", LLVM[_ends(op)[1]]).ref
 
 
+def _is_computed_from(value: Value, narrow: Any) -> bool:
+    """Whether one instruction made it of widened values and numbers. A NaN is then one of theirs, or the CPU's own."""
+    op = value.owner
+    return isinstance(op, (arith.AddF, arith.SubF, arith.MulF, arith.DivF)) and all(
+        _ends(each.owner)[0] is narrow if isinstance(each.owner, arith.ExtF) else _number(each) is not None
+        for each in op.operands
+    )
+
+
 @rule(arith.ExtF, arith.TruncF)
 def _change_precision(e: Emitter, op: Any) -> str:
     x, target = _computable(e, op.operand), _ends(op)[1]
     if holds_storage_floats(target):
-        return _result(op, x)
+        return conversions.truncate(x, target, nans_fit=_is_computed_from(op.operand, target)).ref
     return x.cast("fpext" if target.width > x.width else "fptrunc", LLVM[target]).ref
 
 

@@ -1,4 +1,4 @@
-"""Index expressions as integer instructions. Each part is computed once, outside every loop that it does not vary in."""
+"""Index expressions as integer instructions. Each part is computed once, outside the loops it does not vary in."""
 
 from __future__ import annotations
 

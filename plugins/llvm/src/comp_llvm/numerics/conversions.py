@@ -71,8 +71,11 @@ def extend(x: Lanes, source: FloatType) -> Lanes:
     return (result.bits() | (code & form.sign) << 32 - source.width).as_float()
 
 
-def truncate(x: Lanes, target: FloatType) -> Lanes:
-    """An f32 or f64 as a narrow float: rounded once, to nearest, ties to even."""
+def truncate(x: Lanes, target: FloatType, *, nans_fit: bool = False) -> Lanes:
+    """An f32 or f64 as a narrow float: rounded once, to nearest, ties to even.
+
+    `nans_fit` promises that a NaN has no bits set below the narrow mantissa, so that rounding leaves it a NaN.
+    """
     if target is f16 and x.element == "float" and _converts_f16(x):
         return x.cast("fptrunc", "half").bits()
     form, narrow = Format.of(target), f"i{target.width}"
@@ -84,7 +87,8 @@ def truncate(x: Lanes, target: FloatType) -> Lanes:
         return (bits + ((1 << shift - 1) - 1) + odd) >> shift
 
     if form.is_short_f32 and x.element == "float":
-        return rounded(x.bits()).where(is_nan, form.nan).cast("trunc", narrow)
+        code = rounded(x.bits())
+        return (code if nans_fit else code.where(is_nan, form.nan)).cast("trunc", narrow)
     size = abs(x)
     code = rounded(size.bits()) - (bias - form.bias << form.digits)
     smallest_normal = 2.0 ** (1 - form.bias)

@@ -63,13 +63,6 @@ def expm1(x: Lanes) -> Lanes:
     return result.where(abs(x) < 2.0**-60, x)
 
 
-def logistic(x: Lanes) -> Lanes:
-    """Through e ** -|x|, which keeps the tiny results of negative arguments."""
-    n, r = _reduce((-abs(x)).at_least(-_exp_limit(x)))
-    decay = n.scale(r.polynomial((1, 1, *fits.EXPM1[x.element])))
-    return decay.where(x > 0, 1) / (decay + 1)
-
-
 def tanh(x: Lanes) -> Lanes:
     """The addition theorem for x = n ln(2) / 2 + r, where the tanh of the first part is (2 ** n - 1) / (2 ** n + 1)."""
     x = x.at_least(-_saturation(x) / 2).at_most(_saturation(x) / 2)
@@ -90,6 +83,20 @@ def erf(x: Lanes) -> Lanes:
     n = Whole.nearest(u, 1 / LN2)
     power = n.power_of_two()
     return power.fma(_expm1_reduced(_remainder(u, n, 1)), power - 1).intrinsic("copysign", x)
+
+
+def erfc(x: Lanes) -> Lanes:
+    """e ** -(x * x) over a function that is close to a line. The square is only rounded once it is reduced."""
+    if x.element == "double":
+        return libm.call("erfc", x)
+    if not x.code.machine.has_fma:
+        return libm.call("erfc", x.cast("fpext", "double")).cast("fptrunc", "float")
+    size, (high, low) = abs(x).at_most(fits.ERFC_END), LN2_PARTS[x.element]
+    line = size.fma(fits.ERFC_SLOPE, (size / (size + fits.ERFC_PIVOT)).polynomial(fits.ERFC))
+    n = Whole.nearest(size * size, -1 / LN2)
+    r = n.value.fma(-low, (-size).fma(size, n.value * -high))
+    tail = n.scale(r.polynomial((1, 1, *fits.EXPM1[x.element])) / line)
+    return tail.where(x < 0, 2 - tail)
 
 
 def log_reduced(mantissa: Lanes, coefficients: Sequence[float]) -> Lanes:

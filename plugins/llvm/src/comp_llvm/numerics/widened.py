@@ -119,14 +119,6 @@ def cbrt(x: Lanes) -> Lanes:
 
 
 @_for_f32
-def erfc(x: Lanes) -> Lanes:
-    size = _wide(abs(x).at_most(fits.ERFC_END))
-    t = 1 / size.fma(fits.ERFC_SCALE, 1)
-    tail = _narrow(_exp(-(size * size)) * t * t.polynomial(fits.ERFC_WIDE))
-    return tail.where(x < 0, 2 - tail)
-
-
-@_for_f32
 def pow(x: Lanes, y: Lanes) -> Lanes:
     size, half = abs(x), y * 0.5
     result = _narrow(_exp(_log(size) * _wide(y)))
