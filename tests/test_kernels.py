@@ -63,6 +63,26 @@ class Graph:
     def transpose(self, x, *dims):
         return self.op("transpose", [x], x.transpose(dims), f"{{permutation = {ints(dims)}}}")
 
+    def widen(self, x):
+        return self.op("convert", [x], x.astype("i"))
+
+    def reverse(self, x, *dims):
+        return self.op("reverse", [x], np.flip(x, dims), f"{{dimensions = {ints(dims)}}}")
+
+    def concatenate(self, dim, *parts):
+        return self.op("concatenate", parts, np.concatenate(parts, dim), f"{{dimension = {dim}}}")
+
+    def every(self, x, step):
+        ranges = f"start_indices = {ints([0] * x.ndim)}, limit_indices = {ints(x.shape)}"
+        return self.op("slice", [x], x[..., ::step], f"{{{ranges}, strides = {ints([*[1] * (x.ndim - 1), step])}}}")
+
+    def take(self, x, count):
+        rows = self.input(count, dtype="i", low=-1, high=len(x) + 1)
+        numbers = f"offset_dims = {list(range(1, x.ndim))}, collapsed_slice_dims = [0], start_index_map = [0]"
+        attrs = f"dimension_numbers = #stablehlo.gather<{numbers}, index_vector_dim = 1>"
+        result = x[rows.clip(0, len(x) - 1)]
+        return self.op("gather", [x, rows], result, f"{{{attrs}, slice_sizes = {ints([1, *x.shape[1:]])}}}")
+
     def reshape(self, x, *shape):
         return self.op("reshape", [x], x.reshape(shape))
 
@@ -161,6 +181,17 @@ def pairs_of_short_rows(g):
     return [g.reduce("add", g.clamp(differences), 1)]
 
 
+def widened_bytes(g):
+    x, y = g.input(37, 71, dtype="b", low=-128, high=128), g.input(71, 50, dtype="B", low=0, high=256)
+    return [g.einsum("ik,kj->ij", g.widen(x), g.widen(y))]
+
+
+def moved_elements(g):
+    x = g.input(35, 203)
+    joined = g.concatenate(1, g.reverse(x, 1), g.every(x, 2), g.every(x, 3), g.every(x, 7))
+    return [g.clamp(joined), g.reduce("add", g.reshape(g.input(303), 101, 3), 1)]
+
+
 def transposed(dtype, *shape):
     return lambda g: [g.clamp(g.transpose(g.input(*shape, dtype=dtype), *range(1, len(shape)), 0))]
 
@@ -178,6 +209,7 @@ CASES = {
     "transposed result": product("ki,kj->ji", (40, 101), (40, 33)),
     "batched doubles": product("bik,bkj->bij", (3, 29, 17), (3, 17, 45), "d"),
     "wrapping bytes": product("ik,kj->ij", (33, 700), (700, 67), "b"),
+    "widened bytes": widened_bytes,
     "long sum, few results": product("ki,kj->ij", (4099, 7), (4099, 9)),
     "dot products": product("ik,k->i", (203, 301), (301,)),
     "perceptron": perceptron,
@@ -188,20 +220,22 @@ CASES = {
     "depthwise convolution": convolution((1, 13, 11, 40), (3, 3, 1, 40), groups=40),
     "channels first": two_convolutions_channels_first,
     "short rows": pairs_of_short_rows,
+    "reversed, strided and joined": moved_elements,
+    "gathers": lambda g: [g.clamp(g.take(g.input(50, 37), 203)), g.clamp(g.take(g.input(50), 203))],
     "transpose": transposed("f", 101, 203),
     "transpose of doubles": transposed("d", 35, 3, 101),
     "transpose of bytes": transposed("b", 70, 101),
     "split sum": lambda g: [g.reduce("add", g.input(140_003), 0), g.reduce("maximum", g.input(4096, 33), 0)],
     "sum of columns": lambda g: [g.reduce("add", g.input(203, 5, 101), 0, 1)],
     "scans": lambda g: [g.cumsum(x := g.input(67, 301), 0), g.cumsum(x, 1), g.cumsum(x, 1, reverse=True)],
-    "scatter of rows": lambda g: [g.scatter_add(g.input(50, 128), 2000), g.scatter_add(g.input(50, 37), 203)],
+    "scatter of rows": lambda g: [g.scatter_add(g.input(50, 1024), 500), g.scatter_add(g.input(50, 37), 203)],
     "scatter of elements": lambda g: [g.scatter_add(g.input(50), 3000)],
 }
 CPUS = [None, *(machine.cpu for machine in runnable_machines()[1:])]
 SYMBOLIC = [
     *(("packed", [203]), ("packed", [203, 70, 130]), ("packed by transposing", [75, 70]), ("read in place", [3])),
     *(("perceptron", [203]), ("attention", [2, 101]), ("normalized rows", [203, 101]), ("convolution", [2, 13, 7])),
-    *(("transpose", [101, 203]), ("scatter of rows", [50, 2000])),
+    *(("transpose", [101, 203]), ("scatter of rows", [50, 500])),
 ]
 
 

@@ -152,3 +152,19 @@ def test_params_bind_arguments_by_name(target):
         comp.compile(source, target, params={"params.w": np.zeros(3)})
     with pytest.raises(comp.Error, match="no argument named 'v'"):
         comp.compile(source, target, params={"v": w})
+
+
+def test_scan_stacks_slices_and_carries_state(target):
+    source = """!row = tensor<2xf32>
+    func.func @main(%x: tensor<2x?xf32>, %start: !row) -> (tensor<2x?xf32>, !row) {
+      %0:2 = chlo.scan (%x) inits (%start) dimension = 1 attributes {is_reverse = true} {
+      ^bb0(%column: !row, %carry: !row):
+        %next = stablehlo.subtract %column, %carry : !row
+        stablehlo.return %carry, %next : !row, !row
+      } : (tensor<2x?xf32>, !row) -> (tensor<2x?xf32>, !row)
+      return %0#0, %0#1 : tensor<2x?xf32>, !row
+    }"""
+    x, start = np.float32([[1, 2, 4], [8, 16, 32]]), np.float32([1, 2])
+    expected = np.float32([[-1, 3, 1], [-14, 30, 2]]), np.float32([2, 22])
+    for shapes in (None, [x.shape, None]):
+        assert_close(comp.compile(source, target, shapes=shapes)["main"](x, start), expected)

@@ -7,7 +7,8 @@ from comp.context import Context, Settings
 from comp.job import Job
 from comp.registry import default_registry
 
-ADD = "({ ^bb0(%a: tensor<f32>, %b: tensor<f32>): %c = stablehlo.add %a, %b : tensor<f32> stablehlo.return %c : tensor<f32> })"
+ADD = """({ ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+  %c = stablehlo.add %a, %b : tensor<f32> stablehlo.return %c : tensor<f32> })"""
 PROGRAM = """!m = tensor<ROWSx40xf32>
 func.func @main(%x: !m, %w: tensor<40x40xf32>, %i: tensor<3x1xi32>, %u: tensor<3x40xf32>)
     -> (!m, tensor<ROWSx2xi32>, tensor<ROWSx21xcomplex<f32>>, tensor<ROWSx22xf32>) {
@@ -23,7 +24,8 @@ func.func @main(%x: !m, %w: tensor<40x40xf32>, %i: tensor<3x1xi32>, %u: tensor<3
     stablehlo.return %c : tensor<i1> }) : (!m) -> !m
   %4:2 = "chlo.top_k"(%x) {k = 2} : (!m) -> (tensor<ROWSx2xf32>, tensor<ROWSx2xi32>)
   %5 = stablehlo.fft %x, type = RFFT, length = [40] : (!m) -> tensor<ROWSx21xcomplex<f32>>
-  %6 = "stablehlo.reduce_window"(%x, %zero) ADD {window_dimensions = array<i64: 1, 5>, window_strides = array<i64: 1, 2>,
+  %6 = "stablehlo.reduce_window"(%x, %zero) ADD {window_dimensions = array<i64: 1, 5>,
+    window_strides = array<i64: 1, 2>,
     padding = dense<[[0, 0], [4, 4]]> : tensor<2x2xi64>} : (!m, tensor<f32>) -> tensor<ROWSx22xf32>
   return %3, %4#1, %5, %6 : !m, tensor<ROWSx2xi32>, tensor<ROWSx21xcomplex<f32>>, tensor<ROWSx22xf32>
 }""".replace("ADD", ADD)

@@ -181,7 +181,7 @@ class Insert(Op):
 
 @vector.op("dot_pairs", pure=True)
 class DotPairs(Op):
-    """Each i32 lane of `lhs` and `rhs` holds two signed halves: adds the products of like halves to `total`, wrapping."""
+    """A lane of `lhs` or `rhs` holds two signed halves; the products of like halves are added to `total`, wrapping."""
 
     total: Operand[VectorType]
     lhs: Operand[VectorType]

@@ -85,12 +85,19 @@ def cast(b: Builder, value: Value, type: Type) -> Value:
     return value if value.type is type else b.emit(tensor.Cast, value, type=type)
 
 
-def prefix(b: Builder, value: Value, dim: int, length: Extent) -> Value:
-    """The first `length` elements along one dimension."""
+def window(b: Builder, value: Value, dim: int, start: Extent, length: Extent) -> Value:
+    """`length` elements along one dimension."""
     sizes, rank = extents(value, b), value.type.rank
     sizes[dim] = length
-    ranges = [shape_operand(b, part) for part in ([0] * rank, sizes, [1] * rank)]
+    starts, limits = [start if d == dim else 0 for d in range(rank)], list(sizes)
+    if start != 0:
+        limits[dim] = b.emit(arith.AddI, as_value(b, start), as_value(b, length))
+    ranges = [shape_operand(b, part) for part in (starts, limits, [1] * rank)]
     return b.emit(hlo.RealDynamicSlice, value, *ranges, type=value.type.with_shape(static_shape(sizes)))
+
+
+def prefix(b: Builder, value: Value, dim: int, length: Extent) -> Value:
+    return window(b, value, dim, 0, length)
 
 
 def sum_over(b: Builder, value: Value, dims: Sequence[int]) -> Value:

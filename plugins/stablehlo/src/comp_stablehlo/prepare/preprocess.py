@@ -10,12 +10,12 @@ from comp.rewrite import PatternSet
 from comp_shape.extents import Extent, broadcast_extents, extents
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.prepare import batch_norm, einsum, maps
+from comp_stablehlo.prepare import batch_norm, einsum, loops
 from comp_stablehlo.prepare.building import broadcast, cast, constant, convert, element_at, full, prefix, shape_operand
 from comp_stablehlo.prepare.scan import apply_if_needed
 from comp_std import arith, func
 
-patterns = PatternSet(batch_norm.patterns, einsum.patterns, maps.patterns)
+patterns = PatternSet(batch_norm.patterns, einsum.patterns, loops.patterns)
 
 
 def run(root: Op, context: Context) -> None:
