@@ -2,8 +2,8 @@
 // A comparator that orders a function of the elements needs no body.
 // CHECK: stablehlo.negate
 // CHECK: arith.xori
-// CHECK: "linalg_ext.sort"
-// CHECK-SAME: keys = 1
+// CHECK: linalg_ext.sort
+// CHECK-SAME: keys 1
 func.func @sort_by_key(%x: tensor<9xui32>) -> tensor<9xui32> {
   %y = stablehlo.negate %x : tensor<9xui32>
   %0 = "stablehlo.sort"(%y) ({
@@ -16,8 +16,8 @@ func.func @sort_by_key(%x: tensor<9xui32>) -> tensor<9xui32> {
   return %0 : tensor<9xui32>
 }
 // -----
-// CHECK: "linalg_ext.scan"
-// CHECK-SAME: dimension = 1 : i64{{.*}}reverse = true
+// CHECK: linalg_ext.scan
+// CHECK-SAME: along 1 {reverse = true}
 func.func @suffix_sums(%x: tensor<2x5xf32>) -> tensor<2x5xf32> {
   %zero = stablehlo.constant dense<0.0> : tensor<f32>
   %0 = "stablehlo.reduce_window"(%x, %zero) ({
@@ -39,7 +39,7 @@ func.func @complex_square(%z: tensor<4xcomplex<f32>>) -> tensor<4xcomplex<f32>> 
 // -----
 // Narrow floats are summed in f32, and rounded once.
 // CHECK: arith.extf %x
-// CHECK: "linalg.reduce"
+// CHECK: linalg.reduce
 // CHECK-NEXT: ^bb0
 // CHECK-NEXT: arith.addf
 // CHECK: arith.truncf

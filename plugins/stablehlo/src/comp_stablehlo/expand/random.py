@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
-from comp.ir import Builder, FloatType, IntegerType, Value, f32, f64, i1
-from comp_shape.extents import Extent, elements
+from comp.errors import Error
+from comp.ir import DYNAMIC, Builder, FloatType, IntegerType, Op, Value, f32, f64, i1
+from comp_shape.extents import Extent, elements, static_shape
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.expand.terms import Term, concatenate, cos, log, sqrt, where
 from comp_stablehlo.prepare import building
+from comp_std import arith
 
 u32, u64 = IntegerType(32, "u"), IntegerType(64, "u")
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -49,11 +52,19 @@ def philox(key: Term, low: Term, high: Term) -> list[Term]:
     return [a, b, c, d]
 
 
-def _threefry_bits(state: list[Term], shape: Sequence[int], width: int) -> tuple[list[Term], Term]:
+def _advanced(counter: Term, count: Extent) -> Term:
+    return counter + Term(counter.b, building.scalar_tensor(counter.b, count)).to(u64)
+
+
+def _threefry_bits(state: list[Term], shape: Sequence[Any], width: int) -> tuple[list[Term], Term]:
     key, counter, *rest = state
     if width == 64:
-        count = math.prod(shape)
-        return [key, counter + count, *rest], _joined(*threefry(key, _counting(counter, count))).reshape(shape)
+        count = building.multiply_extents(key.b, shape)
+        return [key, _advanced(counter, count), *rest], _joined(*threefry(key, _counting(counter, count))).reshape(
+            shape
+        )
+    if DYNAMIC in static_shape(shape):
+        raise Error("THREE_FRY needs a static shape, unless its numbers have 64 bits", key.b.loc)
     # A counter gives two numbers, which become neighbours along the first even dimension, or else the longest.
     whole = list(shape) or [1]
     dim = next((dim for dim, extent in enumerate(whole) if extent % 2 == 0), whole.index(max(whole)))
@@ -64,29 +75,36 @@ def _threefry_bits(state: list[Term], shape: Sequence[int], width: int) -> tuple
     return [key, counter + count, *rest], bits.reshape(shape)
 
 
-def _philox_bits(state: list[Term], shape: Sequence[int], width: int) -> tuple[list[Term], Term]:
+def _philox_bits(state: list[Term], shape: Sequence[Extent], width: int) -> tuple[list[Term], Term]:
     key, low, high = (*state, state[0])[:3]
-    size, each = math.prod(shape), 2 if width == 64 else 4
-    count = -(-size // each)
+    b = key.b
+    size, each = building.multiply_extents(b, shape), 2 if width == 64 else 4
+    count = -(-size // each) if isinstance(size, int) else b.emit(arith.CeilDivSI, size, arith.constant(b, each))
     lows, highs = _counting(low, count), high.broadcast([count])
     words = philox(key, lows, highs + (lows < low.broadcast([count])).to(u64))
     words = [_joined(*words[:2]), _joined(*words[2:])] if width == 64 else words
-    bits = concatenate([word.reshape([count, 1]) for word in words], 1).reshape([count * each]).slice(0, 0, size)
-    advanced = low + count
+    table = concatenate([word.reshape([count, 1]) for word in words], 1)
+    bits = table.reshape([building.multiply_extents(b, [count, each])]).slice(0, 0, size)
+    advanced = _advanced(low, count)
     return [key, advanced, high + (advanced < low).to(u64)][: len(state)], bits.reshape(shape)
 
 
-def bit_generator(op: hlo.RngBitGenerator, b: Builder) -> list[Value]:
-    given, output = op.initial_state.type, op.output.type
-    if given.element.width not in (32, 64) or given.rank != 1 or given.size * given.element.width not in (128, 192):
+def generate(op: Op, b: Builder, state: Value, algorithm: str, shape: Sequence[Extent], element: Any) -> list[Value]:
+    """The next state, and the bits."""
+    given = state.type
+    if not given.is_static or given.element.width not in (32, 64) or given.size * given.element.width not in (128, 192):
         raise op.error(f"needs a state of two or three 64-bit words, got {given}")
     count, per_word = given.size * given.element.width // 64, [2] * (given.element.width == 32)
-    words = Term(b, op.initial_state).reshape([count, *per_word]).apply(hlo.BitcastConvert, element=u64, shape=[count])
-    generate = _threefry_bits if op.algorithm == "THREE_FRY" else _philox_bits
-    state, bits = generate([words.slice(0, i, 1).reshape([]) for i in range(count)], output.shape, output.element.width)
-    words = concatenate([word.reshape([1]) for word in state], 0)
+    words = Term(b, state).reshape([count, *per_word]).apply(hlo.BitcastConvert, element=u64, shape=[count])
+    method = _threefry_bits if algorithm == "THREE_FRY" else _philox_bits
+    after, bits = method([words.slice(0, i, 1).reshape([]) for i in range(count)], shape, element.width)
+    words = concatenate([word.reshape([1]) for word in after], 0)
     words = words.apply(hlo.BitcastConvert, element=given.element, shape=[count, *per_word]).reshape(given.shape)
-    return [words.value, bits.to(IntegerType(output.element.width, "u")).bitcast(output.element).value]
+    return [words.value, bits.to(IntegerType(element.width, "u")).bitcast(element).value]
+
+
+def bit_generator(op: hlo.RngBitGenerator, b: Builder) -> list[Value]:
+    return generate(op, b, op.initial_state, op.algorithm, op.output.type.shape, op.output.type.element)
 
 
 def _fraction(bits: Term, element: FloatType) -> Term:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from comp.ir import Block, Builder, ComplexType, FunctionType, Op, UnrealizedCast, Value, element_type
+from comp.ir import Block, Builder, ComplexType, FunctionType, Op, TensorType, UnrealizedCast, Value, element_type
 from comp_shape.extents import tie, untied
 from comp_shape.shapex import TieShape
 from comp_stablehlo.to_linalg.bitcasts import pack, unpack
@@ -49,7 +49,9 @@ def translate_function(function: func.Func) -> None:
     if function.is_declaration:
         return
     if len(function.body.blocks) > 1:
-        raise function.error("has several blocks", hint="use stablehlo.if, case and while for control flow")
+        if any(isinstance(value.type, TensorType) for op in function.walk() for value in (*op.operands, *op.results)):
+            raise function.error("works on tensors in several blocks", hint="use stablehlo.if, case and while")
+        return
     body, block = function.body.take().entry, Block(function.function_type.inputs)
     function.body.append(block)
     t = Translation(Builder(block, loc=function.loc))

@@ -41,7 +41,7 @@ def contract(
     def total(x: Value, y: Value) -> Value:
         product = t.b.emit(table[hlo.Multiply], x, y)
         if rank == len(domain.shape):
-            return product
+            return e(table[hlo.Add], product, 0)  # Which turns -0 into 0, as any sum does.
         return build.reduce(
             t.b, [product], [zero], len(domain.shape) - rank, build.combiner(t.b, table[hlo.Add], wide)
         )[0]
