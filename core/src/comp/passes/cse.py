@@ -35,30 +35,31 @@ def _merge_block(block: Block, known: dict[Hashable, Op]) -> None:
     following = block.first
     while following is not None:
         op, following = following, following.next
-        results = op.results
         if op.regions:
             _merge_inside(op, known)
-        if not op.pure or not results:
+        if not op.pure:
             continue
         operands: Any = op.operands
         if op.commutes and len(operands) == 2:
             operands = frozenset(operands)
+        # Most ops are the first of their class on their operands, and then nothing more about them is read.
+        first = known.setdefault((type(op), operands), op) if operands else None
+        if first is op or not op.results or (op.regions and not op.is_effect_free):
+            continue
         try:
-            if op.regions or len(results) > 1:
-                if not op.is_effect_free:
-                    continue
-                key = (operands, _structure(op, {}))
-            else:
-                key = (operands, (type(op), results[0].type, attributes_key(op.attrs) if op.attrs else None))
-            first = known.setdefault(key, op)
+            if first is not None and known.setdefault(first, op) is op:  # The first's first rival.
+                known[operands, _structure(first, {})] = first
+            equal = known.setdefault((operands, _structure(op, {})), op)
         except TypeError:  # An attribute, such as an array, that cannot be compared cheaply.
             continue
-        if first is not op:
-            op.replace_with(first.results)
+        if equal is not op:
+            op.replace_with(equal.results)
 
 
 def _structure(op: Op, numbers: dict[object, int]) -> tuple[Any, ...]:
     """All of an op but its operands, with the values and blocks inside it numbered in order."""
+    if not op.regions and len(op.results) == 1:
+        return type(op), op.results[0].type, attributes_key(op.attrs)
     parts: list[Any] = [type(op), tuple([result.type for result in op.results]), attributes_key(op.attrs)]
     for region in op.regions:
         parts.append(len(region.blocks))
