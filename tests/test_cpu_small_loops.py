@@ -87,9 +87,9 @@ def program(body):
     }}"""
 
 
-@pytest.mark.parametrize("name", [*ONE_KERNEL, *ON_THE_HOST])
-def test_loop(name):
-    text = program((ONE_KERNEL | ON_THE_HOST)[name])
+@pytest.mark.parametrize(("name", "rows"), [*((name, "50") for name in ONE_KERNEL | ON_THE_HOST), ("scan", "?")])
+def test_loop(name, rows):
+    text = program((ONE_KERNEL | ON_THE_HOST)[name]).replace("50x4", f"{rows}x4")
     native, reference = comp.compile(text, target_pipeline="cpu-guarded"), comp.compile(text, "vmla")
     assert ("loop_" in native.disassemble()) == (name in ONE_KERNEL)
     y, m, t = (np.random.default_rng(0).integers(-9, 9, shape).astype(np.float32) for shape in (4, (50, 4), (50, 4)))
@@ -119,3 +119,11 @@ def test_a_few_rounds_on_a_big_tensor_fuse(trips, launches):
     x = np.arange(20000, dtype=np.int32) % 100
     np.testing.assert_array_equal(program["main"](x), x * math.factorial(trips))
     assert sum(dispatch.calls for dispatch in time_dispatches(program, "main", [x], 1)[0]) == launches
+
+
+def test_a_loop_in_a_kernel_still_checks_its_extents():
+    main = comp.compile(program(ONE_KERNEL["scan"]).replace("50x4", "?x4"))["main"]
+    y, empty, table = np.ones(4, np.float32), np.ones((0, 4), np.float32), np.ones((2, 4), np.float32)
+    with pytest.raises(comp.Error, match="cannot take 1 from an extent of 0"):
+        main(np.int32(1), y, empty, table)
+    assert main(np.int32(0), y, empty, table)[2].shape == (0, 4)

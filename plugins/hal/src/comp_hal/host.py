@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from comp.ir import Block, Builder, Op, Region
 from comp_hal.ops import Executable
+from comp_std import arith
 from comp_std.func import Func
+
+DIVISIONS = (arith.DivSI, arith.DivUI, arith.FloorDivSI, arith.CeilDivSI, arith.CeilDivUI, arith.RemSI, arith.RemUI)
+"""The scalar ops that can fail on the host, where a zero divisor is an error."""
 
 
 def host_functions(module: Op) -> list[Func]:

@@ -1,6 +1,7 @@
 """Emits tensor ops and their control flow as scalar code, with each small tensor in registers.
 
 A big tensor stays in memory. It may be read through views and, if it is loop state, updated in place.
+Assertions are left out: a kernel cannot fail, so they are for the caller to place.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from comp_linalg.indexing import Index, Indexer, Mapped, is_elementwise
 from comp_linalg.ops import Barrier, Iota, Reduce, View
 from comp_shape.extents import extents, untied
 from comp_shape.shapex import MakeRankedShape, TieShape
-from comp_std import arith, scf, tensor
+from comp_std import arith, cf, scf, tensor
 
 SMALL = 64
 """The most elements of a tensor that is held in registers."""
@@ -133,7 +134,7 @@ class Scalarizer:
     def _block(self, block: Block, arguments: Sequence[Held] = ()) -> list[Held]:
         self.held.update(zip(block.args, arguments, strict=True))
         for op in block.ops[:-1]:
-            if op.constant or type(op) in (TieShape, MakeRankedShape):
+            if op.constant or type(op) in (TieShape, MakeRankedShape, cf.Assert):
                 continue
             if isinstance(op, View) and not is_small(op.result):
                 self._lazy.add(op.result)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from comp import Context
-from comp.ir import Builder, Op, TensorType, Value, element_type
+from comp.ir import Builder, Op, TensorType, Value, element_type, i1
 from comp_affine.index import expr
 from comp_codegen import memory
 from comp_codegen.ext.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
@@ -16,17 +16,16 @@ from comp_codegen.job import Library
 from comp_codegen.kernel import Kernel, flat
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
-from comp_hal.host import host_functions
+from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import UNTIED, Dispatch
 from comp_linalg.indexing import cycles, is_elementwise
 from comp_linalg.ops import Reduce
 from comp_shape.extents import extents
-from comp_std import arith, scf, tensor
+from comp_std import arith, cf, scf, tensor
 
 _LAUNCH_CYCLES = 300  # what an iteration on the host costs at least
 _SCALAR_SLOWDOWN = 4  # how much longer than its vector code a body may take: launches and memory make up for that
 _MOST_SCALAR_OPS = 4000
-_DIVISIONS = (arith.DivSI, arith.DivUI, arith.FloorDivSI, arith.CeilDivSI, arith.CeilDivUI, arith.RemSI, arith.RemUI)
 
 
 def run(module: Op, context: Context) -> None:
@@ -44,7 +43,7 @@ def _is_promising(loop: scf.While) -> bool:
     """Whether scalar code would be the faster."""
     scalar_ops = scalar_cycles = vector_cycles = 0
     for op in loop.walk():
-        if not (op.pure or op.terminator):
+        if not (op.pure or op.terminator or _is_steady_check(op, loop)):
             return False
         if not is_elementwise(op) and type(op) is not Reduce:
             continue
@@ -58,10 +57,33 @@ def _is_promising(loop: scf.While) -> bool:
     return scalar_ops <= _MOST_SCALAR_OPS and scalar_cycles <= _LAUNCH_CYCLES + _SCALAR_SLOWDOWN * vector_cycles
 
 
+def _is_steady_check(op: Op, loop: scf.While) -> bool:
+    """Whether it is an assertion that every iteration makes alike, as those of dynamic extents are."""
+    blocks = (loop.before.entry, loop.after.entry)
+    if not isinstance(op, cf.Assert) or op.block is not loop.after.entry:
+        return False
+    test = op.condition.owner
+    compared = test.operands if isinstance(test, arith.CmpI) else (op.condition,)
+    return not any(value.block in blocks for value in (*compared, *op.values))
+
+
+def _check_beforehand(loop: scf.While, b: Builder) -> None:
+    """Make the body's assertions once, if the body is going to run."""
+    checks = [op for op in loop.after.entry.ops if isinstance(op, cf.Assert)]
+    if not checks:
+        return
+    is_skipped = b.emit(arith.XOrI, b.inline(loop.before.entry, loop.inits)[0], arith.constant(b, 1, i1))
+    for check in checks:
+        if isinstance(check.condition.owner, arith.CmpI) and check.condition.block is not loop.block:
+            check.set_operand(0, b.insert(check.condition.owner.clone({})).results[0])
+        check.set_operand(0, b.emit(arith.OrI, check.condition, is_skipped))
+        check.move_before(loop)
+
+
 def _may_trap(op: Any) -> bool:
     """The host reports a division by zero, so its own divisions need not be guarded as those of tensors are."""
     is_on_host = (
-        isinstance(op, _DIVISIONS) and op.parent_op.dialect is scf.scf and not isinstance(op.lhs.type, TensorType)
+        isinstance(op, DIVISIONS) and op.parent_op.dialect is scf.scf and not isinstance(op.lhs.type, TensorType)
     )
     return is_on_host and arith.integer_of(op.rhs) in (None, 0, -1)
 
@@ -87,6 +109,7 @@ def _outline(loop: scf.While, library: Library) -> None:
     library.add(launch.function)
 
     b, big = Builder.before(loop), [loop.inits[position] for position in updated.values()]
+    _check_beforehand(loop, b)
     dispatch = b.create(
         Dispatch,
         arith.constant(b, 1),

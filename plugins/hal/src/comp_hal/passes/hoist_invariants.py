@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from comp.context import Context
 from comp.ir import Op, TensorType, Value
-from comp_hal.host import host_functions
+from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import Dispatch
 from comp_hal.storage import ALIASES
 from comp_shape.shapex import MakeRankedShape
 from comp_std import arith, scf
 
 _FREE = ALIASES | {arith.Constant, MakeRankedShape}
-_TRAPPING = (arith.DivSI, arith.DivUI, arith.FloorDivSI, arith.CeilDivSI, arith.CeilDivUI, arith.RemSI, arith.RemUI)
 
 
 def run(module: Op, context: Context) -> None:
@@ -33,7 +32,7 @@ def _hoist(loop: Op) -> None:
 def _may_run_early(op: Op, is_checked: bool) -> bool:
     """Whether it is harmless, and no loss, to run an op although the loop might not reach it."""
     if not isinstance(op, Dispatch):
-        is_scalar = op.dialect is arith.arith and not isinstance(op, _TRAPPING)
+        is_scalar = op.dialect is arith.arith and not isinstance(op, DIVISIONS)
         return is_scalar or type(op) in _FREE
     if op.unbounded or (is_checked and not all(map(_is_static, op.operands))):
         return False

@@ -61,7 +61,8 @@ INLINE void NAME(butterfly)(REAL *re, REAL *im, const REAL *cosines, const REAL 
 /* Splits `stride` interleaved transforms of the length radix * part into radix * stride of the length `part`. */
 INLINE void NAME(pass)(Split x, Split y, Split twiddles, int64_t part, const int64_t stride, const int radix) {
     REAL cosines[LARGEST_RADIX], sines[LARGEST_RADIX];
-    UNROLLED for (int j = 0; j < radix; j++) cosines[j] = cos(2 * M_PI * j / radix), sines[j] = sin(2 * M_PI * j / radix);
+    UNROLLED for (int j = 0; j < radix; j++)
+        cosines[j] = cos(2 * M_PI * j / radix), sines[j] = sin(2 * M_PI * j / radix);
 #pragma GCC ivdep
     for (int64_t p = 0; p < part; p++) {
         REAL turn_re[LARGEST_RADIX], turn_im[LARGEST_RADIX];
@@ -187,7 +188,8 @@ VECTORISED void NAME(transpose)(REAL *restrict target, const REAL *restrict sour
             const Four ab[] = {__builtin_shuffle(a, b, low), __builtin_shuffle(a, b, high)};
             const Four cd[] = {__builtin_shuffle(c, d, low), __builtin_shuffle(c, d, high)};
             UNROLLED for (int k = 0; k < 4; k++)
-                *(Four *)(target + (i + k) * columns + j) = __builtin_shuffle(ab[k / 2], cd[k / 2], k % 2 ? back : front);
+                *(Four *)(target + (i + k) * columns + j) =
+                    __builtin_shuffle(ab[k / 2], cd[k / 2], k % 2 ? back : front);
         }
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = i < whole_rows ? whole_columns : 0; j < columns; j++)
