@@ -117,3 +117,17 @@ def test_damage_is_an_error_or_another_program(exported):
         except comp.Error:
             refused += 1
     assert refused > 200
+
+
+def test_shard_map_in_an_export():
+    pytest.importorskip("comp_sdy")
+    import jax
+
+    mesh, spec = jax.sharding.AbstractMesh((2, 2), ("x", "y")), jax.sharding.PartitionSpec
+    sum_rows = jax.shard_map(
+        lambda x: jax.lax.psum(x, "x"), mesh=mesh, in_specs=spec("x", "y"), out_specs=spec(None, "y")
+    )
+    argument = jax.ShapeDtypeStruct((4, 6), np.float32, sharding=jax.sharding.NamedSharding(mesh, spec("x")))
+    program = comp.compile(bytes(jax.export.export(jax.jit(sum_rows), platforms=["cpu"])(argument).serialize()))
+    x = np.arange(24, dtype=np.float32).reshape(4, 6)
+    np.testing.assert_array_equal(program["main"](x), x[:2] + x[2:])

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from comp.errors import Error
 from comp.ir import UNKNOWN, Location, Module, Op, OpaqueAttr, UnrealizedCast, Value
-from comp_stablehlo.formats import versions
+from comp.text import parse_attribute
+from comp_stablehlo.formats import shardy, versions
 from comp_stablehlo.formats.bytecode import NEWEST, Bytecode, Entry
 from comp_stablehlo.formats.cursor import Damaged
-from comp_stablehlo.formats.encodings import DECODERS, DROPPED, NamedLocation
+from comp_stablehlo.formats.encodings import DECODERS, NamedLocation
 from comp_stablehlo.formats.named import name_arguments
 from comp_stablehlo.formats.upgrade import upgrade
 from comp_stablehlo.formats.vhlo import vhlo
@@ -26,15 +27,15 @@ _HOW_TO_EXPORT = (
 _HOW_TO_DOWNGRADE = "serialise it for an older version: `stablehlo-translate --serialize --target={}.{}.0`".format(
     *versions.NEWEST
 )
-# JAX leaves these beside VHLO. They say where values would lie on several devices, and on one they do nothing.
-_IDENTITIES = ("builtin.unrealized_conversion_cast", "sdy.sharding_constraint", "sdy.reshard", "sdy.mesh")
+_IDENTITIES = ("builtin.unrealized_conversion_cast", *shardy.HINTS)
 # What a decoder raises when it meets a code, a size or a kind that no writer gives.
 _MISREAD = (ValueError, TypeError, IndexError, KeyError, OverflowError, RecursionError)
 
 
 class Artifact(Bytecode):
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, registry: Registry) -> None:
         super().__init__(data)
+        self.registry = registry
         self.argument_names: dict[Value, str] = {}
 
     def too_new(self, what: str) -> Error:
@@ -49,17 +50,14 @@ class Artifact(Bytecode):
         for name in self.op_names:
             if name.startswith("vhlo.") and name.removeprefix("vhlo.") not in versions.ATTRIBUTES:
                 raise self.too_new(f"the op {name}")
-        foreign = [n for n in self.op_names if not n.startswith("vhlo.") and n not in ("builtin.module", *_IDENTITIES)]
-        if foreign and all(name.startswith("sdy.") for name in foreign):
-            hint = "save the module as text: `exported.mlir_module()`"
-            raise Error(f"the file holds {foreign[0]}, and sharded programs cannot be read as bytecode", hint=hint)
-        if foreign:
+        known = ("builtin.module", *_IDENTITIES, *shardy.OPS)
+        if foreign := [name for name in self.op_names if not name.startswith("vhlo.") and name not in known]:
             names = ", ".join(sorted({name.partition(".")[0] for name in foreign}))
             raise Error(f"the file is plain MLIR bytecode of {names}, which has no stable format", hint=_HOW_TO_EXPORT)
 
     def decode(self, kind: str, dialect: str, entry: Entry, as_text: bool) -> Any:
         if dialect == "sdy":
-            return DROPPED
+            return shardy.Spelt(entry.terminated()) if as_text else shardy.decode(entry)
         if as_text:
             return _from_text(entry.terminated())
         if (dialect, kind) not in DECODERS:
@@ -71,8 +69,10 @@ class Artifact(Bytecode):
 
     def create(self, name: str, properties: Entry | None, **parts: Any) -> Op:
         attrs = parts["attrs"]
-        if name in _IDENTITIES:
+        if name in _IDENTITIES or (name == "sdy.mesh" and "sdy.manual_computation" not in self.op_names):
             return UnrealizedCast(**parts)
+        if name in shardy.OPS:
+            return self._create_sharded(name, properties, **parts)
         if name == "builtin.module":
             if properties and (symbol := properties.optional_attribute()):
                 attrs["sym_name"] = symbol
@@ -81,6 +81,17 @@ class Artifact(Bytecode):
         if properties:
             attrs.update((key, properties.attribute()) for key in versions.ATTRIBUTES[name])
         return vhlo.ops[name](**parts)
+
+    def _create_sharded(self, name: str, properties: Entry | None, **parts: Any) -> Op:
+        dialect = self.registry.dialect("sdy")
+        if dialect is None:
+            raise Error(f"the file holds {name}, but no installed plugin has that dialect", hint="install comp-sdy")
+        cls = dialect.ops[name.removeprefix("sdy.")]
+        for key in shardy.OPS[name] if properties else ():
+            value = properties.attribute()  # type: ignore[union-attr]
+            value = parse_attribute(str(value), self.registry) if isinstance(value, shardy.Spelt) else value
+            parts["attrs"][key] = cls.schema.attrs[key].codec.decode(value)
+        return cls(**parts)
 
     def name_argument(self, argument: Value, location: Location) -> None:
         if isinstance(location, NamedLocation):
@@ -95,7 +106,7 @@ def _from_text(text: str) -> Any:
 def read(data: bytes, registry: Registry, filename: str) -> Module:
     whole_file = Location(origin=filename)
     try:
-        return _read(bytes(data))
+        return _read(Artifact(bytes(data), registry))
     except Error as error:
         if error.loc:  # It is a line of the author's program, which does not name this file.
             error.notes.append((whole_file, "in this file"))
@@ -107,8 +118,7 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
         raise Error("the file is damaged: it holds an entry that makes no sense", whole_file) from None
 
 
-def _read(data: bytes) -> Module:
-    file = Artifact(data)
+def _read(file: Artifact) -> Module:
     if file.version > NEWEST:
         raise file.too_new(f"bytecode of version {file.version}")
     file.read_tables()
@@ -118,7 +128,7 @@ def _read(data: bytes) -> Module:
         raise Damaged("it does not hold exactly one module")
     for op in module.walk():
         if isinstance(op, UnrealizedCast):
-            op.replace_with(op.operands)
+            op.replace_with(op.operands[: len(op.results)])
     upgrade(module)
     for function in module.body.entry.ops:
         if isinstance(function, Func) and function.is_public and not function.is_declaration:

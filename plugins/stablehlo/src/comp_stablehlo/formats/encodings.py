@@ -25,7 +25,6 @@ from comp.ir import (
     MemRefType,
     NoneType,
     NumberAttr,
-    OpaqueAttr,
     SymbolRef,
     TensorType,
     TupleType,
@@ -42,10 +41,10 @@ from comp.text.limits import MAX_ELEMENTS, MAX_RANK
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.formats.bytecode import Entry
 from comp_stablehlo.formats.cursor import Damaged
+from comp_stablehlo.formats.shardy import Spelt
 from comp_stablehlo.formats.vhlo import SCALAR_TYPES, quantized
 
 Decoder = Callable[[Entry], Any]
-DROPPED = OpaqueAttr("#sdy.dropped")  # An attribute that dictionaries leave out.
 _DYNAMIC_EXTENT = -(1 << 63)
 
 
@@ -117,8 +116,9 @@ def _array(e: Entry) -> tuple[Any, ...]:
 
 
 def _dictionary(e: Entry) -> DictAttr:
+    """Without Shardy's hints."""
     entries = e.many(lambda: (e.attribute(str), e.attribute()))
-    return DictAttr((key, value) for key, value in entries if value is not DROPPED)
+    return DictAttr((key, value) for key, value in entries if not isinstance(value, Spelt))
 
 
 def _function(e: Entry) -> FunctionType:
