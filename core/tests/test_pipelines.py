@@ -101,6 +101,7 @@ def test_a_users_pipeline_can_take_a_plugins_name_and_include_it(catalog):
         ("pipelines:\n  mine: {steps: []}\n  mine: {steps: []}", 3, "given twice"),
         ("pipelines:\n\tmine: {}", 2, "not valid YAML.*spaces, not tabs"),
         ("# größe\n# größe\n# größe\npipelines: {mine: {steps: [zz]}}\n\n\n", 4, "unknown pass 'zz'"),
+        ("pipelines:\xa0\n  mine:\n    steps: []", 2, "no-break space"),
         ("", 1, "must be a mapping, got nothing"),
         ("pipelines: &a [*a]", 1, "names no finished anchor"),
         ("[" * 500 + "]" * 500, 1, "nested more than 40 deep"),

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _KINDS: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
+# What pasting leaves in a file. YAML often stumbles only a line or two later.
+_CULPRITS = {
+    "```": "remove the ``` lines around the text",
+    "\xa0": "the file holds a no-break space (U+00A0), which YAML does not take for a space",
+    "\t": "YAML is indented with spaces, not tabs",
+}
 
 
 @dataclass(eq=False, slots=True)
@@ -91,7 +97,7 @@ class _Composer:
             documents = [self.node(event, 0) for event in self.events if isinstance(event, yaml.NodeEvent)]
         except yaml.MarkedYAMLError as cause:
             offset = cause.problem_mark.index if cause.problem_mark else 0
-            hint = "YAML is indented with spaces, not tabs" if self.text[offset : offset + 1] == "\t" else None
+            hint = next((hint for culprit, hint in _CULPRITS.items() if culprit in self.text), None)
             raise self.at(offset).error(f"not valid YAML: {cause.problem}", hint) from None
         except yaml.YAMLError as cause:
             raise Error(f"{self.file} is not valid YAML: {str(cause).splitlines()[0]}") from None
