@@ -76,7 +76,7 @@ class Artifact(Bytecode):
         if name == "builtin.module":
             if properties and (symbol := properties.optional_attribute()):
                 attrs["sym_name"] = symbol
-            return Module(**parts)
+            return _decoded(Module(**parts))
         name = name.removeprefix("vhlo.")
         if properties:
             attrs.update((key, properties.attribute()) for key in versions.ATTRIBUTES[name])
@@ -89,13 +89,19 @@ class Artifact(Bytecode):
         cls = dialect.ops[name.removeprefix("sdy.")]
         for key in shardy.OPS[name] if properties else ():
             value = properties.attribute()  # type: ignore[union-attr]
-            value = parse_attribute(str(value), self.registry) if isinstance(value, shardy.Spelt) else value
-            parts["attrs"][key] = cls.schema.attrs[key].codec.decode(value)
-        return cls(**parts)
+            is_text = isinstance(value, shardy.Spelt)
+            parts["attrs"][key] = parse_attribute(str(value), self.registry) if is_text else value
+        return _decoded(cls(**parts))
 
     def name_argument(self, argument: Value, location: Location) -> None:
         if isinstance(location, NamedLocation):
             self.argument_names[argument] = location.name
+
+
+def _decoded(op: Op) -> Op:
+    for key in op.attrs.keys() & op.schema.attrs.keys():
+        op.attrs[key] = op.schema.attrs[key].codec.decode(op.attrs[key])
+    return op
 
 
 def _from_text(text: str) -> Any:
