@@ -54,7 +54,7 @@ class Elements:
         return known[value, at]
 
     def _safe(self, op: Op, operands: list[Value], point: Point) -> list[Value]:
-        """Idle lanes hold zeros, which must not reach a division."""
+        """Idle lanes may hold zeros, which must not reach a division."""
         if point.mask is None or type(op) not in _DIVISIONS or arith.integer_of(op.operands[1]) is not None:
             return operands
         f, (dividend, divisor) = self.f, operands

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comp.ir import DenseAttr, Value, VectorType, i1
+from comp.ir import DTYPES, DenseAttr, Value, VectorType, i1
 from comp_affine import ops as affine
 from comp_affine import vector
 from comp_affine.index import Expr, is_nonnegative, linearize, maximum, minimum
@@ -49,6 +49,13 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
     moving, base = address.split(f.varying)
     mask = None if point.mask is None or buffer.contains(address) else point.mask
     step = moving.factor(point.lane) if len(moving.variables) == 1 else None
+    if step == 1 and mask is not None and not _has_masked_loads(f, memref):
+        # Lanes that are off may read what they like, so long as it lies in the buffer.
+        return f.when(
+            [base, buffer.size - width - base],
+            lambda: [load_vector(f, memref, base, width, None, written)],
+            lambda: [load_vector(f, memref, base, width, mask, written)],
+        )[0]
     if step == 1:
         return load_vector(f, memref, base, width, mask, written)
     if step == -1:
@@ -75,6 +82,10 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
         map=map,
         operandSegmentSizes=(1, 1, len(operands), len(masks)),
     )
+
+
+def _has_masked_loads(f: Function, memref: Value) -> bool:
+    return f.machine.has_masks or ("avx" in f.machine.features and DTYPES[memref.type.element].itemsize >= 4)
 
 
 def _load_scalar(f: Function, buffer: Buffer, address: Expr, point: Point) -> Value:

@@ -82,7 +82,9 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, ex
 
     room = machine.l2_bytes // 2
     all_panels, all_tiles = max(math.ceil(n / tile.columns), 1), max(math.ceil(m / tile.rows), 1)
-    if is_readable and len(problem.summed) == 1 and not problem.k.terms and most_tiles <= _STREAM_TILES:
+    # A narrow tile would cross each row of the slab so many times that packing wins again.
+    is_few = in_place or (most_tiles <= _STREAM_TILES and tile.columns * problem.item_bytes >= _BLOCK_COLUMN_BYTES // 2)
+    if is_readable and is_few and len(problem.summed) == 1 and not problem.k.terms:
         # Read in place, in thin and wide slabs, big columns come from memory nearly in order.
         blocks = max(2, min(n * problem.item_bytes // _STREAM_BYTES, _MOST_TASKS) & -2)
         if k * n * problem.item_bytes >= room and all_panels >= 2 * blocks:

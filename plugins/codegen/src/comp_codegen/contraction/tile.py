@@ -1,4 +1,4 @@
-"""The subroutine in which contractions spend their time. Strides are arguments, so kernels share it."""
+"""The subroutine in which contractions spend their time. Most strides are arguments, so that kernels share it."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from comp.ir import DTYPES, FloatType, Value, VectorType, index
-from comp_affine import ops as affine
 from comp_affine import vector
-from comp_affine.index import UNBOUNDED, ZERO, Expr, expr
+from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, expr
 from comp_codegen import memory
 from comp_codegen.contraction.plan import Tile
 from comp_codegen.job import Library
@@ -18,6 +17,8 @@ from comp_codegen.points import Point
 from comp_std import arith, func, math
 
 PACE = 1 << 12
+_UNROLLED_STEPS = 4
+_STEPS_AHEAD = 12
 
 
 class Sweep(NamedTuple):
@@ -36,6 +37,15 @@ class Ahead(NamedTuple):
     pace: Expr
 
 
+class _Variant(NamedTuple):
+    tile: Tile
+    depth: int
+    resumes: bool
+    unrolled: int  # steps of the innermost loop at once
+    has_remainder: bool
+    is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
+
+
 def multiply(
     f: Function,
     library: Library,
@@ -52,75 +62,114 @@ def multiply(
 
     `starts` holds the offset in `rows` of each of the tile's rows.
     """
-    resumes = resume is not None
+    variant = _Variant(tile, len(sweeps), resume is not None, 1, False, (False, False))
+    # With few registers a step is so short that the loop's own instructions would crowd it out.
+    if f.machine.registers < 32 and sweeps and sweeps[-1].steps.high >= 2 * _UNROLLED_STEPS:
+        steps, row_stride, panel_stride = sweeps[-1]
+        if ahead.pace.high * _UNROLLED_STEPS <= PACE:
+            variant = variant._replace(
+                unrolled=_UNROLLED_STEPS,
+                has_remainder=steps % _UNROLLED_STEPS is not ZERO,
+                is_dense=(row_stride is ONE, panel_stride is expr(tile.columns)),
+            )
     library.subroutines.setdefault(tile, "")  # Plans prefer a tile that is in use.
-    variant = tile, len(sweeps), resumes
-    name = library.subroutine("tile", variant, f.loc, lambda g: _build_multiply(g, *variant))
-    numbers = [
-        *(number for sweep in sweeps for number in sweep),
-        ahead.stride,
-        ahead.pace,
-        *([] if resume is None else [resume]),
-    ]
+    name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
+    numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, ahead.pace]
+    numbers += [] if resume is None else [resume]
     f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
 
 
-def _build_multiply(f: Function, tile: Tile, depth: int, resumes: bool) -> None:
-    memref, starts = f.entry.add_argument(flat(tile.element)), f.entry.add_argument(flat(index))
-    panel, result, ahead = (f.entry.add_argument(flat(tile.element)) for _ in range(3))
-    table = Buffer.dense(starts, (expr(tile.rows),))
-    offsets = [memory.load(f, table, (expr(r),), Point()) for r in range(tile.rows)]
-    rows = [f.advance(memref, f.bind(offset, -UNBOUNDED, UNBOUNDED)) for offset in offsets]
-    sweeps = [Sweep(f.parameter(0), f.parameter(), f.parameter()) for _ in range(depth)]
-    ahead_stride, pace, per_line = f.parameter(), f.parameter(), CACHE_LINE // DTYPES[tile.element].itemsize
-    places = [expr(i * tile.lanes) for i in range(tile.rows * tile.vectors)]
-    totals: Values = [f.constant(0, VectorType((tile.lanes,), tile.element))] * len(places)
-    if resumes:
-        zeros = totals
-        totals = f.when(
-            [f.parameter() - 1], lambda: [memory.load_vector(f, result, at, tile.lanes) for at in places], lambda: zeros
-        )
+class _Builder:
+    """Offsets into the rows, the panel and what lies ahead are carried and added to, with the accumulators."""
 
-    def step(row_at: Expr, panel_at: Expr, totals: Values) -> Values:
+    def __init__(self, f: Function, variant: _Variant) -> None:
+        self.f, self.variant, self.tile = f, variant, variant.tile
+        tile = variant.tile
+        memref, starts = f.entry.add_argument(flat(tile.element)), f.entry.add_argument(flat(index))
+        self.panel, self.result, self.ahead = (f.entry.add_argument(flat(tile.element)) for _ in range(3))
+        self.sweeps = [Sweep(f.parameter(0), f.parameter(), f.parameter()) for _ in range(variant.depth)]
+        self.ahead_stride, self.pace = f.parameter(), f.parameter()
+        if variant.is_dense[0]:
+            self.sweeps[-1] = self.sweeps[-1]._replace(row_stride=ONE)
+        if variant.is_dense[1]:
+            self.sweeps[-1] = self.sweeps[-1]._replace(panel_stride=expr(tile.columns))
+        table = Buffer.dense(starts, (expr(tile.rows),))
+        offsets = [memory.load(f, table, (expr(r),), Point()) for r in range(tile.rows)]
+        self.rows = [Buffer.dense(f.advance(memref, self._offset(each)), (ONE,), None) for each in offsets]
+
+    def _offset(self, value: Value, low: int = -UNBOUNDED) -> Expr:
+        return self.f.bind(value, low, UNBOUNDED)
+
+    def build(self) -> None:
+        f, tile = self.f, self.tile
+        places = [expr(i * tile.lanes) for i in range(tile.rows * tile.vectors)]
+        totals = zeros = [f.constant(0, VectorType((tile.lanes,), tile.element))] * len(places)
+        if self.variant.resumes:
+            totals = list(
+                f.when(
+                    [f.parameter() - 1],
+                    lambda: [memory.load_vector(f, self.result, at, tile.lanes) for at in places],
+                    lambda: zeros,
+                )
+            )
+        start = f.index(ZERO)
+        if self.sweeps:
+            totals = list(self._sweep(0, start, start, start, *totals)[1:])
+        else:
+            totals = self._step(ZERO, ZERO, totals)
+        for total, at in zip(totals, places, strict=True):
+            memory.store_vector(f, total, self.result, at)
+
+    def _sweep(self, level: int, *carried: Value) -> Values:
+        """Returns how far the prefetch has come, and the accumulators."""
+        f, (steps, row_stride, panel_stride) = self.f, self.sweeps[level]
+        is_innermost = level == len(self.sweeps) - 1
+
+        def run(count: Expr, at_once: int, carried: Values) -> Values:
+            def body(_: Expr, row_at: Value, panel_at: Value, ahead_at: Value, *totals: Any) -> Values:
+                if is_innermost:
+                    self._prefetch(ahead_at)
+                    held = list(totals)
+                    for i in range(at_once):
+                        at = self._offset(row_at) + row_stride * i, self._offset(panel_at) + panel_stride * i
+                        if i:  # This also keeps the back end from bunching the loads of several steps, and spilling.
+                            memory.prefetch(f, self.panel, at[1] + panel_stride * _STEPS_AHEAD, locality=3)
+                        held = self._step(*at, held)
+                    inner: Values = [f.pure(arith.AddI, ahead_at, f.index(self.pace * at_once)), *held]
+                else:
+                    inner = self._sweep(level + 1, row_at, panel_at, ahead_at, *totals)
+                pairs = (row_at, row_stride), (panel_at, panel_stride)
+                return [*(f.pure(arith.AddI, at, f.index(by * at_once)) for at, by in pairs), *inner]
+
+            return f.loop(count, body, carried)
+
+        at_once = self.variant.unrolled if is_innermost else 1
+        results = run(steps // at_once, at_once, carried)
+        if is_innermost and self.variant.has_remainder:
+            results = run(steps % at_once, 1, results)
+        return results[2:]
+
+    def _prefetch(self, progress: Value) -> None:
+        piece = self._offset(progress, 0) // PACE * self.ahead_stride
+        for line in range(0, self.tile.columns, CACHE_LINE // DTYPES[self.tile.element].itemsize):
+            memory.prefetch(self.f, self.ahead, piece + line)
+
+    def _step(self, row_at: Expr, panel_at: Expr, totals: Values) -> list[Value]:
+        f, tile = self.f, self.tile
         columns = [
-            memory.load_vector(f, panel, panel_at + v * tile.lanes, tile.lanes, written=None)
+            memory.load_vector(f, self.panel, panel_at + v * tile.lanes, tile.lanes, written=None)
             for v in range(tile.vectors)
         ]
-        operands, map = f.mapped(row_at)
-        following = []
-        for r, row in enumerate(rows):
-            factor = f.broadcast(
-                f.read(affine.Load, row, *operands, type=tile.element, written=None, map=map), tile.lanes
-            )
-            following += [
-                _multiply_add(f, tile, factor, column, totals[r * tile.vectors + v]) for v, column in enumerate(columns)
-            ]
+        held, following = iter(totals), []
+        for row in self.rows:
+            factor = f.broadcast(memory.load(f, row, (row_at,), Point()), tile.lanes)
+            following += [self._multiply_add(factor, column, next(held)) for column in columns]
         return following
 
-    def sweep(level: int, offsets: Values, totals: Values) -> Values:
-        """Offsets are carried and added to, which leaves the back end no multiplications to undo."""
-        row_at, panel_at, ahead_at = offsets
-        if level == depth:
-            for line in range(0, tile.columns, per_line):
-                memory.prefetch(f, ahead, f.bind(ahead_at, 0, UNBOUNDED) // PACE * ahead_stride + line)
-            totals = step(f.bind(row_at, -UNBOUNDED, UNBOUNDED), f.bind(panel_at, -UNBOUNDED, UNBOUNDED), totals)
-            return [f.pure(arith.AddI, ahead_at, f.index(pace)), *totals]
-        steps, row_stride, panel_stride = sweeps[level]
-
-        def body(_: Expr, row_at: Value, panel_at: Value, ahead_at: Value, *totals: Any) -> Values:
-            inner = sweep(level + 1, (row_at, panel_at, ahead_at), totals)
-            moved = [f.pure(arith.AddI, at, f.index(by)) for at, by in ((row_at, row_stride), (panel_at, panel_stride))]
-            return [*moved, *inner]
-
-        return f.loop(steps, body, [*offsets, *totals])[2:]
-
-    for total, at in zip(sweep(0, [f.index(ZERO)] * 3, totals)[1:], places, strict=True):
-        memory.store_vector(f, total, result, at)
-
-
-def _multiply_add(f: Function, tile: Tile, a: Value, b: Value, total: Value) -> Value:
-    if tile.pairs:
-        return f.pure(vector.DotPairs, total, a, b)
-    if isinstance(total.type.element, FloatType):
-        return f.pure(math.Fma, a, b, total)
-    return f.pure(arith.AddI, f.pure(arith.MulI, a, b), total)
+    def _multiply_add(self, a: Value, b: Value, total: Value) -> Value:
+        f = self.f
+        if self.tile.pairs:
+            return f.pure(vector.DotPairs, total, a, b)
+        if isinstance(self.tile.element, FloatType):
+            return f.pure(math.Fma, a, b, total)
+        return f.pure(arith.AddI, f.pure(arith.MulI, a, b), total)

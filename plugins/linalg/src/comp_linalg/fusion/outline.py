@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from comp.ir import Block, Builder, Location, Op, Region, TensorType, Value
 from comp_linalg import build
@@ -57,7 +57,7 @@ def outline(block: Block, indexer: Indexer, variance: Variance, roots: Roots, gr
     for value, result in stored.items():
         users = list(value.uses)
         if not value.type.is_static and any(type(user) is not TieShape for user in users):
-            result = tie(Builder.after(result.owner), result, as_extents(indexer, indexer.shape(value)))
+            result = tie(Builder.after(cast(Op, result.owner)), result, as_extents(indexer, indexer.shape(value)))
         value.replace_uses(result, users)
 
 

@@ -9,6 +9,7 @@ from comp.ir import Builder, Op, Value, f32, f64, i8, i16, i32, i64
 from comp_affine.index import ONE, Expr, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg import build
+from comp_linalg.fusion.roots import SHORT_REDUCTION
 from comp_linalg.indexing import Indexer, Origin, indices, splat_of
 from comp_linalg.ops import Contract, Reduce, View
 from comp_linalg.reductions.pairs import as_pairs
@@ -132,6 +133,8 @@ def _cost(rows: _Factor, columns: _Factor, summed: list[Axis], wanted: frozenset
 
 def _untiled_cost(factors: list[_Factor], summed: list[Axis]) -> float:
     """Cycles for one batch as dot products, which need no packing if both factors are dense along the sum."""
+    if volume(summed) <= SHORT_REDUCTION and volume([*factors[0].own, *factors[1].own]) < _LANES:
+        return 0  # Tiny matrices: vectors are better laid across the batch.
     if not all(_is_dense(factor, summed) for factor in factors):
         return math.inf
     return volume(factors[0].own) * volume(factors[1].own) * (2 * volume(summed) / _LANES + 12)
