@@ -156,3 +156,17 @@ def test_bounded_extents(target):
         assert_close(main(ramp(6), np.int32(n)), (ramp(6)[:n], ramp(6)[:n].sum()))
     with pytest.raises(comp.Error, match="0:7 of an extent of 6"):
         main(ramp(6), np.int32(7))
+
+
+def test_random_bits_equal_those_of_the_static_op(target):
+    source = """func.func @main(%state: tensor<2xui64>, %shape: tensor<2xi32>)
+        -> (tensor<2xui64>, tensor<?x?xui32>, tensor<2xui64>, tensor<3x5xui32>) {
+      %0:2 = stablehlo.custom_call @stablehlo.dynamic_rng_bit_generator(%state, %shape)
+        {rng_algorithm = #stablehlo<rng_algorithm PHILOX>}
+        : (tensor<2xui64>, tensor<2xi32>) -> (tensor<2xui64>, tensor<?x?xui32>)
+      %1:2 = stablehlo.rng_bit_generator %state, algorithm = PHILOX
+        : (tensor<2xui64>) -> (tensor<2xui64>, tensor<3x5xui32>)
+      return %0#0, %0#1, %1#0, %1#1 : tensor<2xui64>, tensor<?x?xui32>, tensor<2xui64>, tensor<3x5xui32>
+    }"""
+    results = comp.compile(source, target)["main"](np.uint64([7, 9]), np.int32([3, 5]))
+    assert_close(results[:2], results[2:])

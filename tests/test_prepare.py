@@ -168,3 +168,19 @@ def test_scan_stacks_slices_and_carries_state(target):
     expected = np.float32([[-1, 3, 1], [-14, 30, 2]]), np.float32([2, 22])
     for shapes in (None, [x.shape, None]):
         assert_close(comp.compile(source, target, shapes=shapes)["main"](x, start), expected)
+
+
+def test_a_quantized_sum_rescales_its_operands(target):
+    source = """!fine = !quant.uniform<i8:f32, 0.5:3>
+    !coarse = !quant.uniform<i16:f32, 2.0:-1>
+    func.func @main(%x: tensor<3xf32>, %start: tensor<f32>) -> tensor<f32> {
+      %0 = stablehlo.uniform_quantize %x : (tensor<3xf32>) -> tensor<3x!fine>
+      %1 = stablehlo.uniform_quantize %start : (tensor<f32>) -> tensor<!fine>
+      %2 = "stablehlo.reduce"(%0, %1) ({ ^bb0(%a: tensor<!coarse>, %b: tensor<!coarse>):
+        %c = stablehlo.add %a, %b : tensor<!coarse>
+        stablehlo.return %c : tensor<!coarse>
+      }) {dimensions = array<i64: 0>} : (tensor<3x!fine>, tensor<!fine>) -> tensor<!coarse>
+      %3 = stablehlo.uniform_dequantize %2 : (tensor<!coarse>) -> tensor<f32>
+      return %3 : tensor<f32>
+    }"""
+    assert comp.compile(source, target)["main"](np.float32([60, 50, 40]), np.float32(0)) == 150

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
 
@@ -16,6 +17,8 @@ UNBOUNDED = 1 << 62
 """Bounds are clipped to plus or minus this."""
 
 _interned: WeakValueDictionary[Any, Any] = WeakValueDictionary()
+# A compile asks the same few questions many times. The table above stays the judge of identity, so these may forget.
+_remembered = lru_cache(maxsize=1 << 12)
 
 
 class Atom:
@@ -33,12 +36,13 @@ class Atom:
     def of(cls, *parts: Expr) -> Self:
         atom: Self | None = _interned.get((cls, parts))
         if atom is None:
-            atom = _interned[cls, parts] = cls()
+            atom = cls()
             atom.parts = parts
             atom.variables = frozenset().union(*[part.variables for part in parts])
             low, high = atom.bounds()
             atom.low, atom.high = max(low, -UNBOUNDED), min(high, UNBOUNDED)
             atom.text = atom.spell()
+            atom = _interned.setdefault((cls, parts), atom)
         return atom
 
     def bounds(self) -> tuple[int, int]:
@@ -139,17 +143,14 @@ Terms = tuple[tuple[Atom, int], ...]
 class Expr:
     """`offset + sum(factor * atom for atom, factor in terms)`, which lies in `[low, high]`."""
 
-    __slots__ = ("__weakref__", "high", "low", "offset", "terms", "variables")
+    __slots__ = ("__weakref__", "atom", "high", "low", "offset", "terms", "variables")
     terms: Terms
     offset: int
     low: int
     high: int
     variables: frozenset[Var]
-
-    @property
-    def atom(self) -> Any:
-        """The atom that it is, if it is exactly one."""
-        return self.terms[0][0] if len(self.terms) == 1 and self.terms[0][1] == 1 and not self.offset else None
+    atom: Any
+    """The atom that it is, if it is exactly one."""
 
     def factor(self, variable: Var) -> int | None:
         """How much it grows when `variable` grows by one, or None if that is not a constant."""
@@ -181,7 +182,7 @@ class Expr:
     def __add__(self, other: Expr | int) -> Expr:
         if isinstance(other, int):
             return _make(self.terms, self.offset + other) if other else self
-        return weighted_sum(((self, 1), (other, 1)))
+        return _sum(((self, 1), (other, 1)), 0)
 
     __radd__ = __add__
 
@@ -195,13 +196,7 @@ class Expr:
         return -self + other
 
     def __mul__(self, other: Expr | int) -> Expr:
-        if isinstance(other, Expr) and other.terms:
-            cross = [(_product(a, b), m * n) for a, m in self.terms for b, n in other.terms]
-            return weighted_sum([*cross, (self, other.offset), (other - other.offset, self.offset)])
-        scale = other.offset if isinstance(other, Expr) else other
-        if scale in (0, 1):
-            return self if scale else ZERO
-        return _make(tuple([(atom, factor * scale) for atom, factor in self.terms]), self.offset * scale)
+        return _multiply(self, other)
 
     __rmul__ = __mul__
 
@@ -222,11 +217,13 @@ class Expr:
         return " + ".join(parts).replace(" + -", " - ")
 
 
+@_remembered
 def _make(terms: Terms, offset: int) -> Expr:
     made: Expr | None = _interned.get((terms, offset))
     if made is None:
-        made = _interned[terms, offset] = Expr()
+        made = Expr()
         made.terms, made.offset = terms, offset
+        made.atom = terms[0][0] if len(terms) == 1 and terms[0][1] == 1 and not offset else None
         low = high = offset
         open_below = open_above = False
         for atom, factor in terms:
@@ -236,6 +233,7 @@ def _make(terms: Terms, offset: int) -> Expr:
         made.low = -UNBOUNDED if open_below else max(low, -UNBOUNDED)
         made.high = UNBOUNDED if open_above else min(high, UNBOUNDED)
         made.variables = frozenset().union(*[atom.variables for atom, _ in terms])
+        made = _interned.setdefault((terms, offset), made)
     return made
 
 
@@ -246,16 +244,19 @@ def expr(value: Expr | int) -> Expr:
     return value if isinstance(value, Expr) else _make((), int(value))
 
 
+@_remembered
 def variable(name: str, low: int = -UNBOUNDED, high: int = UNBOUNDED, limit: Expr | None = None) -> Var:
     key = (name, low, high, limit)
     made: Var | None = _interned.get(key)
     if made is None:
-        made = _interned[key] = Var()
+        made = Var()
         made.text, made.low, made.high, made.limit, made.parts = name, low, high, limit, ()
         made.variables = frozenset((made,))
+        made = _interned.setdefault(key, made)
     return made
 
 
+@_remembered
 def counter(name: str, extent: Expr | int) -> Var:
     """A variable that runs from 0 up to, but not including, `extent`."""
     extent = expr(extent)
@@ -264,6 +265,11 @@ def counter(name: str, extent: Expr | int) -> Var:
 
 
 def weighted_sum(parts: Iterable[tuple[Expr, int]], offset: int = 0) -> Expr:
+    return _sum(tuple(parts), offset)
+
+
+@_remembered
+def _sum(parts: tuple[tuple[Expr, int], ...], offset: int) -> Expr:
     factors: dict[Atom, int] = {}
     for part, scale in parts:
         offset += part.offset * scale
@@ -282,6 +288,17 @@ def weighted_sum(parts: Iterable[tuple[Expr, int]], offset: int = 0) -> Expr:
     terms.sort(key=_term_order)
     total = _make(tuple(terms), offset)
     return _recombined(total) if remainders else total
+
+
+@_remembered
+def _multiply(x: Expr, y: Expr | int) -> Expr:
+    if isinstance(y, Expr) and y.terms:
+        cross = [(_product(a, b), m * n) for a, m in x.terms for b, n in y.terms]
+        return weighted_sum([*cross, (x, y.offset), (y - y.offset, x.offset)])
+    scale = y.offset if isinstance(y, Expr) else y
+    if scale in (0, 1):
+        return x if scale else ZERO
+    return _make(tuple([(atom, factor * scale) for atom, factor in x.terms]), x.offset * scale)
 
 
 def _term_order(term: tuple[Atom, int]) -> str:
@@ -332,6 +349,7 @@ def _recombined(total: Expr) -> Expr:
     return total
 
 
+@_remembered
 def _divide(value: Expr, divisor: Expr) -> tuple[Expr, Expr]:
     """The quotient and the remainder."""
     if divisor.terms:
@@ -382,6 +400,7 @@ def _divide_symbolic(value: Expr, divisor: Expr) -> tuple[Expr, Expr]:
     return whole + FloorDiv.of(rest, divisor).expr, Mod.of(rest, divisor).expr
 
 
+@_remembered
 def is_nonnegative(value: Expr) -> bool:
     """Whether it can be shown never to be negative, using symbolic limits as well as numeric bounds."""
     if value.low >= 0:
@@ -417,8 +436,13 @@ def ceil_div(value: Expr | int, divisor: Expr | int) -> Expr:
 
 def linearize(indices: Iterable[Expr], extents: Iterable[Expr | int]) -> Expr:
     """The row-major offset of an element."""
+    return _linearize(tuple(indices), tuple(extents))
+
+
+@_remembered
+def _linearize(indices: tuple[Expr, ...], extents: tuple[Expr | int, ...]) -> Expr:
     parts, stride = [], ONE
-    for position, extent in reversed(list(zip(indices, extents, strict=True))):
+    for position, extent in zip(reversed(indices), reversed(extents), strict=True):
         parts.append((position * stride, 1) if stride.terms else (position, stride.offset))
         stride *= extent
     return weighted_sum(parts)

@@ -13,6 +13,8 @@ from comp.ir import codecs
 from comp.text import Parser, Spelling
 from comp_affine.index import UNBOUNDED, Expr, Var, expr, maximum, minimum, variable
 
+_NAME = operator.attrgetter("text")
+
 
 @dataclass(frozen=True, slots=True)
 class IndexMap:
@@ -29,7 +31,7 @@ class IndexMap:
     def over_used(results: Iterable[Expr]) -> IndexMap:
         """The map whose variables are the ones that `results` use."""
         results = tuple(results)
-        return IndexMap(tuple(sorted({v for result in results for v in result.variables}, key=repr)), results)
+        return IndexMap(tuple(sorted({v for result in results for v in result.variables}, key=_NAME)), results)
 
     def __str__(self) -> str:
         text = f"({', '.join(map(_declaration, self.variables))}) -> ({', '.join(map(str, self.results))})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, FloorDiv, Mod, Product, Var, counter, expr
@@ -17,11 +18,12 @@ class Axis(NamedTuple):
     extent: Expr
 
     @staticmethod
+    @lru_cache(maxsize=1 << 10)
     def named(name: str, extent: Expr | int) -> Axis:
         return Axis(counter(name, extent), expr(extent))
 
     @property
-    def index(self) -> Expr:
+    def index(self) -> Expr:  # type: ignore[override]  # No one searches an axis as a tuple.
         return ZERO if self.extent is ONE else self.var.expr
 
 
@@ -44,6 +46,7 @@ def variables(exprs: Iterable[Expr]) -> frozenset[Var]:
     return frozenset().union(*[each.variables for each in exprs])
 
 
+@lru_cache(maxsize=1 << 12)
 def stride(value: Expr, var: Var) -> Expr | None:
     """How much `value` grows when `var` grows by one, or None if that depends on `var`."""
     factor = value.factor(var)

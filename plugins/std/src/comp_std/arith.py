@@ -67,8 +67,9 @@ class Constant(Op):
     def parse(cls, p: Parser) -> Op:
         attrs, start = p.attrs(cls), p.pos
         value = p.attribute()
+        type: Any
         if isinstance(value, NumberAttr):
-            value, type = value.value, value.type
+            type, value = value.type, value.value
         elif isinstance(value, DenseAttr):
             type = value.type
         elif isinstance(value, (int, float)):

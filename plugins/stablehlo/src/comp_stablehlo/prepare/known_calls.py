@@ -6,10 +6,25 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from comp.context import Context
-from comp.ir import DYNAMIC, Block, Builder, NumberAttr, Op, Region, Value, enclosing_table, i1, i32, symbols
+from comp.ir import (
+    DYNAMIC,
+    Block,
+    Builder,
+    NumberAttr,
+    Op,
+    Region,
+    TensorType,
+    Value,
+    enclosing_table,
+    i1,
+    i32,
+    symbols,
+)
 from comp_shape.extents import Extent, extents
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.dialects.attributes import RNG_ALGORITHM
+from comp_stablehlo.expand import random
 from comp_stablehlo.prepare import windows
 from comp_stablehlo.prepare.building import cast, element_at, iota, prefix
 from comp_std import cf, func, tensor
@@ -20,6 +35,9 @@ _HINTS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "xla.sdy.
 def run(root: Op, context: Context) -> None:
     for op in [op for op in root.walk() if type(op) is hlo.CustomCall or type(op) is hlo.Composite]:
         b = Builder.before(op)
+        is_tensor_op = all(isinstance(value.type, TensorType) for value in op.operands + op.results)
+        if not is_tensor_op and op.attrs.get("call_target_name") not in _HINTS:
+            continue
         if isinstance(op, hlo.Composite):
             values = _chlo_op(op, b, op.name, op.composite_attributes)
         elif op.target in _LOWERINGS:
@@ -132,11 +150,24 @@ def _dynamic_reduce_window(op: hlo.CustomCall, b: Builder) -> Sequence[Value]:
     return b.create(windows.DynamicReduceWindow, inputs, initial, *geometry, types=types, regions=[body]).results
 
 
+def _dynamic_random_bits(op: hlo.CustomCall, b: Builder) -> Sequence[Value]:
+    _expect(op, len(op.operands) == len(op.results) == 2, "needs a state and a shape, and gives a state and bits")
+    (state, shape), bits = op.operands, op.results[1].type
+    _expect_integers(op, [shape], (bits.rank,))
+    try:
+        algorithm = RNG_ALGORITHM.decode(op.attrs.get("rng_algorithm"))
+    except ValueError:
+        raise op.error(f"@{op.target} needs an rng_algorithm") from None
+    sizes = [element_at(b, shape, d) if n == DYNAMIC else n for d, n in enumerate(bits.shape)]
+    return random.generate(op, b, state, algorithm, sizes, bits.element)
+
+
 _LOWERINGS: dict[str, Callable[[Any, Builder], Sequence[Value]]] = {
     "shape_assertion": _assertion,
     "stablehlo.dynamic_top_k": _dynamic_top_k,
     "stablehlo.dynamic_reduce_window": _dynamic_reduce_window,
     "stablehlo.dynamic_approx_top_k": _approximate_top_k,
+    "stablehlo.dynamic_rng_bit_generator": _dynamic_random_bits,
     "ApproxTopK": _approximate_top_k,
     **dict.fromkeys(_HINTS, lambda op, b: op.operands),
 }

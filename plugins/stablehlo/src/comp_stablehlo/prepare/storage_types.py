@@ -21,7 +21,7 @@ _EMPTY = TensorType([0], i1)
 _TRANSFERS = (hlo.Infeed, hlo.Outfeed, hlo.Send, hlo.Recv)
 _CONVERSIONS = (hlo.UniformQuantize, hlo.UniformDequantize)
 # These never compute on elements themselves; those in _MOVING do not either, if all their values share one scale.
-_OPAQUE = (hlo.Structural, hlo.Constant, hlo.BitcastConvert, hlo.GetDimensionSize, hlo.CustomCall, hlo.Composite)
+_OPAQUE = (hlo.Structural, hlo.Constant, hlo.BitcastConvert, hlo.GetDimensionSize, hlo.Composite)
 _ALONG_AXES = (hlo.Transpose, hlo.Reshape, hlo.BroadcastInDim, hlo.DynamicReshape, hlo.DynamicBroadcastInDim)
 _MOVING = (hlo.Movement, hlo.Concatenate, hlo.Select)
 
@@ -44,6 +44,8 @@ def run(root: Op, context: Context) -> None:
             op.replace_with([constant(Builder.before(op), False, i1, _EMPTY.shape)])
         elif isinstance(op, hlo.Constant):
             op.value = DenseAttr(op.result.type, op.value.data) if op.value.type is not op.result.type else op.value
+        elif isinstance(op, hlo.CustomCall):  # Called code gets row-major arrays, and a token's layout no longer fits.
+            op.attrs = {key: value for key, value in op.attrs.items() if not key.endswith("_layouts")}
         elif isinstance(op, hlo.HloOp):
             _expand(op, original)
 
@@ -62,6 +64,8 @@ def _expand(op: Op, original: dict[Value, Type]) -> None:
     inputs, outputs = ([_quantization(original.get(v)) for v in values] for values in (op.operands, op.results))
     scales = {quantized for quantized in inputs + outputs if quantized}
     per_axis = any(quantized.axis is not None for quantized in scales)
+    if len(scales) > 1 and isinstance(op, (hlo.Reduction, hlo.Scatter)):
+        _requantize_operands(op, inputs, outputs)
     if not scales or op.regions or isinstance(op, _OPAQUE) or (per_axis and isinstance(op, _ALONG_AXES)):
         return
     if len(scales) == 1 and isinstance(op, _MOVING):
@@ -74,6 +78,16 @@ def _expand(op: Op, original: dict[Value, Type]) -> None:
     results = [_quantize(b, v, quantized) if quantized else v for v, quantized in zip(reals, outputs, strict=True)]
     original.update((new, original[old]) for old, new in zip(op.results, results, strict=True))
     op.replace_with(results)
+
+
+def _requantize_operands(op: Op, inputs: list[Any], outputs: list[Any]) -> None:
+    """The body combines in the types of the results, which may have other scales."""
+    b, operands = Builder.before(op), list(op.operands)
+    for i, wanted in enumerate(outputs):
+        for position in (i, len(operands) - len(outputs) + i):
+            if wanted and inputs[position] is not wanted:
+                operands[position] = _quantize(b, _dequantize(b, operands[position], inputs[position]), wanted)
+    op.set_operands(operands)
 
 
 def _parameter(b: Builder, numbers: tuple[Any, ...], axis: int | None, like: Value) -> Value:

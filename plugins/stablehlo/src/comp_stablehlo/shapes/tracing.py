@@ -24,37 +24,35 @@ Sizes = NDArray[Any]
 Formula = Callable[..., Size]
 
 
-def _magnitude(s: Solver, x: Size) -> Size:
-    return s.maximum(x, -x)
-
-
 def _missing_extent(s: Solver, count: Size, rest: Size) -> Size:
     """PyTorch fills in a reshape's -1 by dividing one number of elements by another."""
     exact = exact_quotient(s.resolve(count), s.resolve(rest))
     return s.divide(count, rest) if exact is None else exact
 
 
-_OF_INTEGERS: dict[Any, Any] = {
-    **dict.fromkeys((hlo.Add, arith.AddI), lambda s, x, y: s.bounded(x + y)),
-    **dict.fromkeys((hlo.Subtract, arith.SubI), lambda s, x, y: s.bounded(x - y)),
-    **dict.fromkeys((hlo.Multiply, arith.MulI), lambda s, x, y: s.bounded(x * y)),
-    **dict.fromkeys((hlo.Divide, arith.DivSI), Solver.divide),
-    **dict.fromkeys((hlo.Remainder, arith.RemSI), Solver.remainder),
-    **dict.fromkeys((hlo.Maximum, arith.MaxSI), Solver.maximum),
-    **dict.fromkeys((hlo.Minimum, arith.MinSI), Solver.minimum),
-    **dict.fromkeys((hlo.Select, arith.Select), Solver.select),
-    **dict.fromkeys((hlo.Convert, arith.IndexCast, arith.ExtSI, arith.TruncI), lambda s, x: x),
-    arith.DivUI: _missing_extent,
-    hlo.Negate: lambda s, x: -x,
-    hlo.Abs: _magnitude,
-    hlo.Sign: lambda s, x: s.maximum(s.minimum(x, 1), -1),
-    hlo.Clamp: lambda s, low, x, high: s.minimum(s.maximum(x, low), high),
-}
-_OF_TRUTHS: dict[Any, Formula] = {
-    **dict.fromkeys((hlo.And, arith.AndI), Solver.both),
-    **dict.fromkeys((hlo.Or, arith.OrI), Solver.either),
-    hlo.Not: Solver.negation,
-}
+def _by_class(*rows: tuple[Any, ...]) -> dict[Any, Formula]:
+    return {cls: formula for *classes, formula in rows for cls in classes}
+
+
+_OF_INTEGERS = _by_class(
+    (hlo.Add, arith.AddI, lambda s, x, y: s.bounded(x + y)),
+    (hlo.Subtract, arith.SubI, lambda s, x, y: s.bounded(x - y)),
+    (hlo.Multiply, arith.MulI, lambda s, x, y: s.bounded(x * y)),
+    (hlo.Divide, arith.DivSI, Solver.divide),
+    (arith.DivUI, _missing_extent),
+    (hlo.Remainder, arith.RemSI, Solver.remainder),
+    (hlo.Maximum, arith.MaxSI, Solver.maximum),
+    (hlo.Minimum, arith.MinSI, Solver.minimum),
+    (hlo.Select, arith.Select, Solver.select),
+    (hlo.Convert, arith.IndexCast, arith.ExtSI, arith.TruncI, lambda s, x: x),
+    (hlo.Negate, lambda s, x: -x),
+    (hlo.Abs, lambda s, x: s.maximum(x, -x)),
+    (hlo.Sign, lambda s, x: s.maximum(s.minimum(x, 1), -1)),
+    (hlo.Clamp, lambda s, low, x, high: s.minimum(s.maximum(x, low), high)),
+)
+_OF_TRUTHS = _by_class(
+    (hlo.And, arith.AndI, Solver.both), (hlo.Or, arith.OrI, Solver.either), (hlo.Not, Solver.negation)
+)
 _COMPARISONS: dict[str, Formula] = {
     "eq": Solver.equal,
     "ne": lambda s, x, y: s.negation(s.equal(x, y)),
