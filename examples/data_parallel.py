@@ -13,6 +13,7 @@ from jax.sharding import AbstractMesh, PartitionSpec
 
 import comp
 from comp_hal.collectives.tiling import tilings
+from comp_hal_mpi.job import world
 
 BATCH, FEATURES, HIDDEN, STEPS, RATE = 256, 8, 32, 100, 0.1
 
@@ -39,6 +40,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--channel", choices=["threads", "mpi"], default="threads")
     channel = parser.parse_args().channel
+    # First of all, so that a failure on any rank ends the job.
+    rank = world().rank if channel == "mpi" else 0
 
     rng = np.random.default_rng(0)
     x = rng.standard_normal((BATCH, FEATURES), np.float32)
@@ -46,15 +49,12 @@ def main():
     weights = [0.3 * rng.standard_normal(shape, np.float32) for shape in [(FEATURES, HIDDEN), (HIDDEN, 1)]]
 
     if channel == "mpi":
-        from comp_hal_mpi.job import world
-
         # `main.local` takes and gives this rank's shards, so no rank needs to hold the whole batch.
-        rank = world().rank
         train = comp.compile(export(world().ranks, weights, x, y), channel="mpi")["main.local"]
         (*_, x_tiling, y_tiling), _ = tilings(train)
         x, y = x_tiling.shard(x, rank).copy(), y_tiling.shard(y, rank).copy()
     else:
-        rank, train = 0, comp.compile(export(4, weights, x, y))["main"]
+        train = comp.compile(export(4, weights, x, y))["main"]
 
     for number in range(STEPS + 1):
         loss, *weights = train(*weights, x, y)

@@ -16,7 +16,8 @@ import comp
 from comp.context import Context
 from comp.testing import run_comp
 from comp_vm import container
-from comp_vm.bytecode.instructions import OPCODES
+from comp_vm.bytecode.disassemble import disassemble
+from comp_vm.bytecode.instructions import OPCODES, decode
 from comp_vm.program import Program
 
 DATA = Path(__file__).with_name("data")
@@ -150,6 +151,11 @@ def test_fuzzed_files_load_or_are_refused(make_registry):
     rng, data, loaded = random.Random(1), VERSION_1.read_bytes(), 0
     for _ in range(FUZZ_INPUTS):
         with contextlib.suppress(comp.Error):
-            Program(container.parse(memoryview(mutate(data, rng))), context).disassemble()
+            image = container.parse(memoryview(mutate(data, rng)))
+            # A mutation can give a valid program whose initializer loops for ever.
+            run = [step for i in image.initializers for step in decode(image.code.tolist(), *image.extent(i))]
+            if all(name != "jump" for _, name, _ in run):
+                Program(image, context)
+            disassemble(image)
             loaded += 1
     assert FUZZ_INPUTS // 20 < loaded < FUZZ_INPUTS // 2

@@ -13,13 +13,13 @@ EXPORT = "iree.module.export"
 REFLECTION = "iree.reflection"
 INITIALIZER = "vm.initializer"
 METADATA = "comp.metadata"
+_BUILT_IN = {"builtin", "func", "arith", "cf", "scf", "vm"}  # Other dialects come through their plugins' patterns.
 
 
 def run(root: Module, context: Context) -> None:
     """Convert each nested module. Functions directly in `root`, which stays, move into a `vm.module` of their own."""
-    patterns = context.registry.patterns("std-to-vm")
-    if any(map(patterns.for_class, {type(op) for op in root.walk()})):
-        apply_patterns(root, patterns)
+    if not {cls.dialect.name for cls in {type(op) for op in root.walk()}} <= _BUILT_IN:
+        apply_patterns(root, context.registry.patterns("std-to-vm"))
     block = root.body.entry
     loose = [op for op in block.ops if not isinstance(op, (Module, vm.Module))]
     for nested in block.ops:
