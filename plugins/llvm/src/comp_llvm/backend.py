@@ -96,7 +96,7 @@ def _target_machine(machine: Machine, cold: bool) -> binding.TargetMachine:
     return binding.Target.from_triple(machine.triple).create_target_machine(
         cpu="x86-64" if machine.is_x86 else "generic",
         features=",".join(f"+{feature}" for feature in machine.features),
-        opt=0 if cold else 1,
+        opt=0 if cold and machine.is_x86 else 1,  # On AArch64, level 0 uses a selector that fails on odd vectors.
         reloc="pic",
         codemodel="small",
     )
