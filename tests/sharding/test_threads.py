@@ -123,3 +123,21 @@ def test_run_parallel_and_a_collective_that_one_process_skips(target, tmp_path):
         comp.Error, match=r"device 0 waits in an all_gather of int32\[1\], which device 1 never reaches"
     ):
         run_comp("check", path, "--target", target)
+
+
+def test_a_quantized_sum_in_a_wider_type(target):
+    narrow, wide = "!quant.uniform<i8:f32, 0.5:3>", "!quant.uniform<i32:f32, 0.5:3>"
+    text = f"""func.func private @sum(%x: tensor<1x{narrow}>) -> tensor<1x{wide}> {{
+      %r = "stablehlo.all_reduce"(%x) ({{
+      ^bb0(%a: tensor<{wide}>, %b: tensor<{wide}>):
+        %c = stablehlo.add %a, %b : tensor<{wide}>
+        stablehlo.return %c : tensor<{wide}>
+      }}) {{replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>}} : (tensor<1x{narrow}>) -> tensor<1x{wide}>
+      return %r : tensor<1x{wide}>
+    }}
+    func.func @main(%x: tensor<1x{narrow}>) -> tensor<1x{wide}> {{
+      %r:2 = "interpreter.run_parallel"(%x, %x) {{programs = [[@sum], [@sum]]}}
+        : (tensor<1x{narrow}>, tensor<1x{narrow}>) -> (tensor<1x{wide}>, tensor<1x{wide}>)
+      return %r#1 : tensor<1x{wide}>
+    }}"""
+    assert comp.compile(text, target)["main"](np.array([103], np.int8)).tolist() == [203]  # 50 + 50

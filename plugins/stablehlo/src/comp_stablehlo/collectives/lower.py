@@ -17,6 +17,7 @@ from comp_stablehlo.collectives.mesh import Axis, DeviceMesh
 from comp_stablehlo.collectives.reductions import Combiners
 from comp_stablehlo.dialects import attributes
 from comp_stablehlo.dialects import communication as ops
+from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare.building import convert
 from comp_std import func
 
@@ -64,7 +65,7 @@ class Lowering:
         results: list[Value] = []
         for position, (operand, result) in enumerate(zip(op.inputs, op.outputs, strict=False)):
             name, own = self._describe(op, position, result.type)
-            operands = [convert(b, operand, result.type.element), *roots]
+            operands = [_promote(b, operand, result.type.element), *roots]
             results += call_hal(b, name, operands, [result.type], **config, **own)
         return results
 
@@ -114,6 +115,13 @@ class Lowering:
         b = Builder(entry.entry, loc=user.loc)
         b.create(func.Return, b.create(func.Call, entry.entry.args, callee=name, types=type.results).results)
         return entry.sym_name
+
+
+def _promote(b: Builder, value: Value, element: Any) -> Value:
+    """A reduction may work in a wider type than its operand has."""
+    if isinstance(element, hlo.QuantizedType) and element is not value.type.element:
+        return b.emit(hlo.UniformQuantize, value, type=value.type.with_element(element))
+    return convert(b, value, element)
 
 
 def _strategy(op: ops.Collective) -> str:
