@@ -4,6 +4,7 @@ Each takes a seeded generator and returns a JAX function with its arguments. `ve
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -281,3 +282,30 @@ def recurrent_gradient(rng: Rng) -> Workload:
         return (lax.scan(step, jnp.zeros((16, 96)), xs)[0] ** 2).sum()
 
     return jax.grad(loss), ([weights(rng, n, 96) for n in (40, 96, 40, 96)], floats(rng, 64, 16, 40))
+
+
+@workload
+def attention_gradient(rng: Rng) -> Workload:
+    def loss(q: Any, k: Any, v: Any) -> Any:
+        return (jax.nn.dot_product_attention(q, k, v) ** 2).sum()
+
+    return jax.grad(loss, (0, 1, 2)), tuple(floats(rng, 2, 256, 8, 64) for _ in range(3))
+
+
+@workload
+def grouped_convolution(rng: Rng) -> Workload:
+    def run(x: Any, w: Any) -> Any:
+        return lax.conv_general_dilated(x, w, (1, 1), "SAME", feature_group_count=32)
+
+    return run, (floats(rng, 2, 128, 56, 56), floats(rng, 128, 4, 3, 3))
+
+
+@workload
+def triangular_solve(rng: Rng) -> Workload:
+    solve = partial(lax.linalg.triangular_solve, left_side=True, lower=True)
+    return solve, (floats(rng, 256, 256) + 20 * np.eye(256, dtype=np.float32), floats(rng, 256, 64))
+
+
+@workload
+def matmul_f64(rng: Rng) -> Workload:
+    return jnp.matmul, (rng.standard_normal((700, 700)), rng.standard_normal((700, 700)))

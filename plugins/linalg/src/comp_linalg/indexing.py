@@ -20,6 +20,8 @@ from comp_std import arith
 
 Index = tuple[Expr, ...]
 
+_LONGEST_INDEX = 400  # characters
+
 
 class Loaded(Atom):
     """An integer that comes from a tensor. Its parts are a serial number and the indices that it depends on."""
@@ -46,6 +48,11 @@ class Origin(NamedTuple):
 
     value: Value
     at: Index
+
+
+def is_tangled(at: Index) -> bool:
+    """Whether an index has grown too long to follow further. Reshapes that do not cancel can double it each time."""
+    return sum([len(atom.text) for each in at for atom, _ in each.terms if atom.parts]) > _LONGEST_INDEX
 
 
 def is_plain(at: Iterable[Expr], known: Collection[Var]) -> bool:
@@ -178,7 +185,7 @@ class Indexer:
     def origin(self, value: Value, at: Index, accept: Callable[[Index], bool] | None = None) -> Origin:
         """Look through views that have no guards, for as long as `accept` likes the indices that they lead to."""
         owner: Any = value.owner
-        while type(owner) is View and not owner.attrs["map"].guards:
+        while type(owner) is View and not owner.attrs["map"].guards and not is_tangled(at):
             below = self.apply(owner, at).results
             if accept is not None and not accept(below):
                 break

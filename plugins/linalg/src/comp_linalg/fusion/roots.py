@@ -13,7 +13,7 @@ from comp.ir import Block, Builder, IndexType, IntegerType, Op, TensorType, Valu
 from comp_affine.index import ONE, Var, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg.ext import Scan, Scatter
-from comp_linalg.indexing import Index, Indexer, cycles, indices, is_gathered, item_bytes, splat_of
+from comp_linalg.indexing import Index, Indexer, cycles, indices, is_gathered, is_tangled, item_bytes, splat_of
 from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
 from comp_linalg.ties import as_extents, is_fusible
 from comp_linalg.variance import Variance
@@ -207,7 +207,8 @@ class _Finder:
             if is_late and size < self.indexer.size(source):
                 return True
             if not op.map.guards:  # It costs nothing itself, so its source is judged in its place.
-                return size <= self.indexer.size(source) and any(root.size > _MOST_OPS for root, _ in uses)
+                is_full = any(root.size > _MOST_OPS or is_tangled(at) for root, at in uses)
+                return is_full and size <= self.indexer.size(source)
         elif any(type(user) is Reduce for user in result.uses) and len(result.uses) == 1:
             return False
         evaluations = 0
