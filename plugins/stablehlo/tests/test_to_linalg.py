@@ -194,3 +194,10 @@ def test_a_transposed_convolution_keeps_an_infinity_to_its_own_windows(taps, per
       lhs_dilation = array<i64: {period}>, padding = dense<[[{low}, {high}]]> : tensor<1x2xi64>,
       feature_group_count = 1, batch_group_count = 1}}"""
     check(op, [x, w], [np.einsum("bpik,kio->bpo", windows, w)])
+
+
+def test_a_gather_from_a_table_that_turns_out_empty_reads_nothing():
+    numbers = "offset_dims = [1], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1"
+    op = f"""\"stablehlo.gather"(%x0, %x1)
+      {{dimension_numbers = #stablehlo.gather<{numbers}>, slice_sizes = array<i64: 0, 2>}}"""
+    check(op, [floats(0, 2), np.int32([0, 5, -1])], [np.zeros((3, 2), np.float32)], dynamic=True)

@@ -73,7 +73,10 @@ def gather(op: hlo.Gather | hlo.DynamicGather, t: Translation) -> list[Value]:
         last = _last_start(domain, shape[dim], 1 if dim in dropped else sizes[dim])
         if last.high > 0:
             indices[dim] += minimum(vectors.component(position, 0, min(last.high, _FAR)), last)
-    return read_parts(t, op.operand, domain, indices)
+    # A collapsed dimension may have a slice size of 0, and so be empty while the result is not.
+    guards = [domain.extent(shape[dim]) - 1 for dim in numbers.collapsed_slice_dims if sizes[dim] != 1]
+    zero = build.splat(t.b, 0, (), t[op.operand].type.element) if guards else None
+    return [read(t, part, domain, indices, guards, zero) for part in t.parts(op.operand)]
 
 
 def _window(t: Translation, domain: Domain, shape: Sequence[Extent], starts: Sequence[Value]) -> list[Expr]:
