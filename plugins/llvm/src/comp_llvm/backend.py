@@ -109,17 +109,40 @@ def _checked(function: Any, *arguments: Any) -> int:
     return handle
 
 
-def generate(text: str, machine: Machine, *, cold: bool = False, as_assembly: bool = False) -> bytes:
-    """A module's relocatable object. `cold` code is generated in a third of the time, and runs far slower."""
+@contextmanager
+def _borrowed(machine: Machine, cold: bool) -> Iterator[binding.TargetMachine]:
     idle = _idle[machine, cold]
+    try:
+        target = idle.pop()
+    except IndexError:
+        target = _target_machine(machine, cold)
+    try:
+        yield target
+    finally:
+        idle.append(target)
+
+
+def _run(target: binding.TargetMachine, text: str, *, as_assembly: bool = False) -> bytes:
     with _options.held(), ExitStack() as cleanup:
-        try:
-            target = idle.pop()
-        except IndexError:
-            target = _target_machine(machine, cold)
-        cleanup.callback(idle.append, target)
         context = _new_context()
         cleanup.callback(_free_context, context)  # which frees its module too
         buffer = _checked(_generate, target, _checked(_parse, context, text.encode()), not as_assembly)
         cleanup.callback(_free_buffer, buffer)
         return ctypes.string_at(_buffer_start(buffer), _buffer_size(buffer))
+
+
+def generate(text: str, machine: Machine, *, cold: bool = False, as_assembly: bool = False) -> bytes:
+    """A module's relocatable object. `cold` code is generated in a third of the time, and runs far slower."""
+    with _borrowed(machine, cold) as target:
+        return _run(target, text, as_assembly=as_assembly)
+
+
+def is_prepared(machine: Machine) -> bool:
+    return (machine, False) in _idle
+
+
+def prepare(text: str, machine: Machine, threads: int) -> None:
+    """Have a target machine ready for each thread. One fills its tables when it first sees a function."""
+    with ExitStack() as loans:
+        for _ in range(threads):
+            _run(loans.enter_context(_borrowed(machine, cold=False)), text)

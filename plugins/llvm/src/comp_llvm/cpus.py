@@ -62,6 +62,7 @@ def _host() -> Machine:
 
     process, cpu = binding.get_process_triple(), binding.get_host_cpu_name()
     present = binding.get_host_cpu_features()
+    features: tuple[str, ...]
     if process.startswith("x86_64"):
         levels = [level for level in (ICE_LAKE, V4, V3, V2) if all(map(present.get, level))]
         triple, features = X86, levels[0] if levels else ()

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 from comp.ir import Op
 from comp_affine.machine import Machine
-from comp_llvm.backend import generate
+from comp_llvm.backend import generate, is_prepared, prepare
 from comp_llvm.emit import Definition, define, module_text
 from comp_llvm.workers import Workers
 from comp_std.func import Func
 
 # A module costs LLVM about as much as thirty instructions do. Smaller ones would spread better over threads.
 BATCH_INSTRUCTIONS = 100
+MOST_THREADS = 4  # Python cannot write functions fast enough for more.
+_NOTHING = Definition("nothing", "define void @nothing() #0 { ret void }", {}, 0, cold=False)
 
 
 class _Written(NamedTuple):
@@ -36,7 +38,10 @@ class Compilation:
 
     def __init__(self, machine: Machine, threads: int = 1) -> None:
         self.machine = machine
+        threads = min(threads, MOST_THREADS)
         self._workers = Workers(threads - 1)
+        if threads > 1 and not is_prepared(machine):  # LLVM starts up while the first function is being built.
+            self._workers.submit(partial(prepare, module_text([_NOTHING], machine), machine, threads))
         self._symbols: dict[str, Op] = {}
         self._open: dict[bool, list[_Written]] = {False: [], True: []}  # by whether they are cold
         self._batches: list[tuple[list[_Written], Future[bytes]]] = []

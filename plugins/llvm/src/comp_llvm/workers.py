@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
+from typing import Any
 
 _SWITCH_SECONDS = 50e-6  # At Python's 5 ms, a worker would wait for the GIL for longer than LLVM runs.
 _PATIENCE_SECONDS = 0.25
@@ -35,13 +36,13 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._waiting: SimpleQueue[tuple[Callable[[], bytes], Future[bytes]] | None] = SimpleQueue()
-        self._unfinished: deque[Future[bytes]] = deque()
+        self._waiting: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._unfinished: deque[Future[Any]] = deque()
         self._threads: list[threading.Thread] = []
 
-    def submit(self, job: Callable[[], bytes], *, is_last: bool = False) -> Future[bytes]:
+    def submit(self, job: Callable[[], Any], *, is_last: bool = False) -> Future[Any]:
         """The last job starts no thread, as its caller is about to `finish`."""
-        outcome: Future[bytes] = Future()
+        outcome: Future[Any] = Future()
         self._waiting.put((job, outcome))
         self._unfinished.append(outcome)
         while self._unfinished and self._unfinished[0].done():

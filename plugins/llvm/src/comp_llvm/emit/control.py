@@ -13,6 +13,9 @@ from comp_std import scf
 POLL = "llvm.poll"
 """An attribute for a counted loop that may run for long, so that it looks at the cancel flag as `scf.while` does."""
 
+NONEMPTY = "llvm.nonempty"
+"""An attribute for a counted loop that is sure to run at least once, which saves the test before it."""
+
 Edge = tuple[str, Sequence[str]]
 """The label that control comes from, and the values that it brings."""
 
@@ -39,7 +42,7 @@ def _poll(e: Emitter, then: str) -> None:
 
 
 def _counted_loop(e: Emitter, op: Op, body: Block, bounds: Sequence[str], inits: Sequence[str]) -> None:
-    """The test is at the bottom, with another before the loop unless the bounds are constants."""
+    """The test is at the bottom, with another before a loop that might not run at all."""
     lower, upper, step = bounds
     known = not any(bound[0] == "%" for bound in bounds)
     if known and int(lower) + int(step) >= int(upper):
@@ -53,8 +56,12 @@ def _counted_loop(e: Emitter, op: Op, body: Block, bounds: Sequence[str], inits:
     # An innermost loop steps the multiples of its counter. Outer ones multiply, and so hold no registers for them.
     steps_multiples = e.loops == loops and lower[0] != "%" and step[0] != "%"
     stepped = {factor: ref for factor, ref in multiples.items() if factor == 1 or steps_multiples}
+    # Testing a multiple often leaves the counter itself unused.
+    tested = min((f for f in stepped if known and f > 1 and abs(int(upper) * f) < 2**31), default=1)
+    if tested != 1 and counter not in written.text and counter not in written.values:
+        del stepped[1], multiples[1]
     exits: list[Edge] = []
-    if not known:
+    if not known and NONEMPTY not in op.attrs:
         exits.append((e.label, inits))
         e.lines.append(f"br i1 {e.put(f'icmp slt {type} {lower}, {upper}')}, label %{head}.entry, label %{end}")
         e.start(f"{head}.entry")
@@ -70,8 +77,6 @@ def _counted_loop(e: Emitter, op: Op, body: Block, bounds: Sequence[str], inits:
         _poll(e, latch)
         e.start(latch)
     e.lines += [f"{ref}.next = add {type} {ref}, {_times(step, factor)}" for factor, ref in stepped.items()]
-    # Testing a multiple often leaves the counter itself unused.
-    tested = min((f for f in stepped if known and f > 1 and abs(int(upper) * f) < 2**31), default=1)
     more = e.put(f"icmp slt {type} {stepped[tested]}.next, {_times(upper, tested)}")
     e.lines.append(f"br i1 {more}, label %{head}, label %{end}")
     _join(e, end, op.results, [*exits, (latch, written.values)])
@@ -124,6 +129,9 @@ def _merge(e: Emitter, op: Op, arms: dict[str, Written], end: str) -> None:
 def _if(e: Emitter, op: scf.If) -> None:
     arms, end = _arms(e, op), e.name("end")
     then, otherwise, *_ = *arms, end
+    if not op.results and otherwise in arms and not arms[otherwise].text:
+        del arms[otherwise]
+        otherwise = end
     e.lines.append(f"br {e.typed(op.condition)}, label %{then}, label %{otherwise}")
     _merge(e, op, arms, end)
 

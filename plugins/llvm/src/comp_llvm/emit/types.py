@@ -56,7 +56,7 @@ def in_memory(element: Any) -> str:
 def constant(value: Any, type: Any) -> str:
     element = type.element if isinstance(type, VectorType) else type
     spelt = LLVM[element]
-    data = value.data if isinstance(value, DenseAttr) else value
+    data: Any = value.data if isinstance(value, DenseAttr) else value
     if holds_storage_floats(element):
         dtype = DTYPES[element]
         data = np.asarray(data, dtype).view(f"u{dtype.itemsize}")
