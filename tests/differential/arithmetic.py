@@ -107,7 +107,7 @@ def sign_op(g):
 
 def smooth_op(g):
     x = g.pick(tame, lambda element: element in ("f32", "f64", "bf16", "f16"))
-    if x.facts.bound < 8 and g.chance(0.4):
+    if x.facts.bound + x.facts.error < 8 and g.chance(0.4):
         top = math.exp(x.facts.bound + x.facts.error)
         g.op("exponential", [x], x, facts=rounded(x.element, top, False, top * x.facts.error, free=True))
     else:
