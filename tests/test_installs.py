@@ -51,11 +51,13 @@ def test_a_git_url(clone, run):
 
 
 def test_part_by_part_and_vmla_without_llvm(clone, run):
-    run("pip", "install", clone / "core", *(clone / "plugins" / name for name in FOR_VMLA))
+    install = ("pip", "install", "--no-build-isolation")  # An environment for each build would triple the time.
+    run("pip", "install", "setuptools>=77", "Cython>=3.1")
+    run(*install, clone / "core", *(clone / "plugins" / name for name in FOR_VMLA))
     assert "llvmlite" not in run("pip", "list")
     assert run(*RUN, "--target", "vmla") == RESULT
     assert "install comp-hal-cpu" in run(*RUN, status=1)
-    run("pip", "install", *(clone / "plugins" / name for name in FOR_CPU))
+    run(*install, *(clone / "plugins" / name for name in FOR_CPU))
     shutil.rmtree(clone)
     assert run(*RUN) == RESULT
 

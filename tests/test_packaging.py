@@ -48,6 +48,8 @@ def test_each_cython_module_is_built_by_its_part_and_alike_by_the_bundle():
         for extension in part["tool"]["setuptools"].get("ext-modules", ())
     ]
     assert BUNDLE["tool"]["setuptools"]["ext-modules"] == extensions
+    for part in (BUNDLE, *PARTS.values()):
+        assert ("ext-modules" in part["tool"]["setuptools"]) == ("Cython>=3.1" in part["build-system"]["requires"])
     sources = {str(path.relative_to(ROOT)) for path in ROOT.glob("plugins/*/src/comp_*/**/*.pyx")}
     assert {source for extension in extensions for source in extension["sources"]} == sources
 
