@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 import comp
-from comp.ir import index
+from comp.ir import DTYPES, DenseAttr, VectorType, f32, i1, i64, index
 from comp_affine import ops as affine
-from comp_affine.index import maximum, minimum, variable
+from comp_affine import vector
+from comp_affine.index import expr, maximum, minimum, variable
 from comp_affine.index_map import IndexMap
 from comp_llvm import assembly, compile_kernels, describe, llvm_text
 from comp_llvm.cpus import NAMED
 from comp_llvm.testing import Loaded, elementwise
+from comp_std import arith
 
 
 def kernel(arguments, body, others=""):
@@ -133,6 +135,23 @@ def test_masks_gathers_and_scatters(element, dtype, machine):
     Loaded(kernel(arguments, body), machine).run("k", 2, 8, x, y, z)
     np.testing.assert_array_equal(y, np.array([9, 16, 0, 9, 12], dtype))
     np.testing.assert_array_equal(z, np.array([14, 9, 9, 9, 16], dtype))
+
+
+@pytest.mark.parametrize("type, half", [(f32, 1), (f32, 2), (f32, 8), (i64, 1), (i64, 8)], ids=str)
+def test_lanes_stay_off_when_a_mask_is_a_shuffle_of_constants(type, half, machine):
+    def body(b, result, ignored):
+        flags = VectorType((half,), i1)
+        first, none = (arith.constant(b, DenseAttr(flags, np.arange(half) < n)) for n in (1, 0))
+        mask = b.emit(vector.Shuffle, first, none, picks=tuple(p for lane in range(half) for p in (lane, half)))
+        loads = [
+            b.emit(vector.Load, ignored.owner.memref, (), mask, type=result.with_shape((2 * half,)), map=at)
+            for at in (IndexMap((), (expr(start),)) for start in (0, 1))
+        ]
+        evens = [b.emit(vector.Shuffle, load, load, picks=tuple(range(0, 2 * half, 2))) for load in loads]
+        return b.emit(arith.AddF if type is f32 else arith.AddI, *evens)
+
+    result = elementwise(body, [type], type, half, machine)(np.arange(1, 33).astype(DTYPES[type]))
+    assert result[:half].tolist() == [3] + [0] * (half - 1)
 
 
 def random_formula(rng, depth):

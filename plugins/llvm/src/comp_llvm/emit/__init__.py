@@ -1,6 +1,6 @@
-"""Kernel IR to LLVM text. Each module beside `emitter` adds the rules for one family of ops."""
+"""Kernel IR to LLVM text. Importing a module of rules adds them to the emitter's table."""
 
-from comp_llvm.emit import arithmetic, control, memory, vectors  # noqa: F401
+from comp_llvm.emit import arithmetic, casts, control, memory, vectors  # noqa: F401
 from comp_llvm.emit.functions import Definition, define, module_text
 
 __all__ = ["Definition", "define", "module_text"]

@@ -1,88 +1,23 @@
-"""Rules for buffers: addresses, and loads and stores of scalars and vectors."""
+"""Rules for loads and stores, of scalars and vectors."""
 
 from __future__ import annotations
 
-import math
 from functools import cache
 from typing import Any
 
-from comp.ir import DYNAMIC, Op, Value, VectorType, element_type, i1, i8
+from comp.ir import Value, VectorType, element_type, i1
 from comp_affine import ops as affine
 from comp_affine import vector
+from comp_llvm.emit.addresses import address_of
 from comp_llvm.emit.emitter import Emitter, rule
-from comp_llvm.emit.indices import Indices, offset_pointer, placed, scaled
 from comp_llvm.emit.types import LLVM, in_memory
 from comp_llvm.numerics.lanes import Lanes, vector_of
 from comp_std import memref
 
 
-def _strides(op: Op, buffer: Value) -> list[int]:
-    shape = buffer.type.shape
-    if len(shape) == 1:
-        return [1]
-    if DYNAMIC in shape[1:]:
-        raise op.error(f"needs a buffer whose inner extents are static, got {buffer.type}")
-    return [math.prod(shape[dimension + 1 :]) for dimension in range(len(shape))]
-
-
-def _indexed_address(e: Emitter, op: memref.Load | memref.Store) -> str:
-    terms = [scaled(e, placed(e, index), stride) for index, stride in zip(op.indices, _strides(op, op.buffer))]
-    return offset_pointer(e, placed(e, op.buffer), op.buffer.type.element, terms).ref
-
-
-def _mapped_pointer(e: Emitter, op: Any) -> tuple[str, int]:
-    """An address, and a constant number of elements to add to it."""
-    buffer, indices = op.memref, Indices(e, op)
-    parts = [indices.terms(result, stride) for result, stride in zip(op.map.results, _strides(op, buffer))]
-    pointer = offset_pointer(e, placed(e, buffer), buffer.type.element, [term for terms, _ in parts for term in terms])
-    return pointer.ref, sum(offset for _, offset in parts)
-
-
-@rule(affine.Advance)
-def _address(e: Emitter, op: Any) -> str:
-    map = op.attrs.get("map")
-    if map is None:
-        return _indexed_address(e, op)
-    buffer = op.memref
-    if len(map.results) == 1:
-        # The accesses of an unrolled tile differ only in their constants.
-        position, known = map.results[0], e.scopes[-1].pointers
-        key = buffer, op.indices, map.variables, position.terms
-        if key not in known:
-            pointer, offset = _mapped_pointer(e, op)
-            known[key] = pointer, offset - position.offset
-        pointer, offset = known[key]
-        offset += position.offset
-    else:
-        pointer, offset = _mapped_pointer(e, op)
-    if not offset:
-        return pointer
-    # In the innermost scope, where instruction selection folds it into the addressing mode of its user.
-    return e.hoist(f"getelementptr {in_memory(buffer.type.element)}, ptr {pointer}, i64 {offset}", len(e.scopes) - 1)
-
-
-@rule(affine.Apply)
-def _apply(e: Emitter, op: affine.Apply) -> str:
-    return Indices(e, op).value(op.map.results[0]).ref
-
-
-@rule(memref.View)
-def _view(e: Emitter, op: memref.View) -> str:
-    return offset_pointer(e, placed(e, op.source), i8, [placed(e, op.offset)]).ref
-
-
-@rule(memref.Alloca)
-def _alloca(e: Emitter, op: memref.Alloca) -> str:
-    type, ref = op.result.type, e.name()
-    if not type.is_static:
-        raise op.error(f"needs a static shape in a kernel, got {type}")
-    e.stack_slots.append(f"{ref} = alloca [{type.size} x {in_memory(type.element)}], align {op.alignment or 64}")
-    return ref
-
-
 @rule(affine.Prefetch)
 def _prefetch(e: Emitter, op: affine.Prefetch) -> None:
-    e.lines.append(f"call void @llvm.prefetch.p0(ptr {_address(e, op)}, i32 0, i32 {op.locality}, i32 1)")
+    e.lines.append(f"call void @llvm.prefetch.p0(ptr {address_of(e, op)}, i32 0, i32 {op.locality}, i32 1)")
 
 
 @cache
@@ -110,17 +45,38 @@ def _mask(e: Emitter, op: Any, count: int) -> str:
 
 
 def _lane_addresses(e: Emitter, op: Any, data: Lanes) -> str:
-    addresses = e.put(f"getelementptr {data.element}, ptr {_address(e, op)}, {e.typed(op.offsets)}")
+    addresses = e.put(f"getelementptr {data.element}, ptr {address_of(e, op)}, {e.typed(op.offsets)}")
     return f"{vector_of('ptr', data.count)} align {data.width // 8} {addresses}"
+
+
+def _avx_masked_load(address: str, mask: Lanes) -> Lanes:
+    """By naming the instruction. Given its general intrinsic, LLVM 22 can load a whole register for a mask of zeros."""
+    size, count = mask.count * mask.width, mask.count
+    if size < 128:
+        padded = mask.shuffle([min(lane, count) for lane in range(128 // mask.width)], mask.like(0))
+        return _avx_masked_load(address, padded).shuffle(range(count))
+    if size > 256:
+        middle = mask.code.put(f"getelementptr i8, ptr {address}, i64 {size // 16}")
+        low = _avx_masked_load(address, mask.shuffle(range(count // 2)))
+        return low.shuffle(range(count), _avx_masked_load(middle, mask.shuffle(range(count // 2, count))))
+    element, letter = ("float", "s") if mask.width == 32 else ("double", "d")
+    callee = f"llvm.x86.avx.maskload.p{letter}{'.256' * (size == 256)}"
+    return mask.derive(f"call {vector_of(element, count)} @{callee}(ptr {address}, {mask})", element)
 
 
 @rule(affine.Load, memref.Load, vector.Load)
 def _load(e: Emitter, op: Any) -> str:
-    type, address = op.results[0].type, _address(e, op)
+    type, address = op.results[0].type, address_of(e, op)
     masked = isinstance(op, vector.Load) and op.mask is not None
     if not masked and element_type(type).width >= 8:
         return e.put(f"load {LLVM[type]}, ptr {address}, align {_alignment(type)}")
     zeros, alignment = _stored_like(e, type), _alignment(type)
+    if masked and zeros.width >= 32 and "avx2" in e.machine.features and not e.machine.has_masks:
+        return (
+            _avx_masked_load(address, e.lanes(op.mask).cast("sext", f"i{zeros.width}"))
+            .cast("bitcast", zeros.element)
+            .ref
+        )
     if masked:
         arguments = f"ptr align {alignment} {address}, {e.typed(op.mask)}, {zeros}"
         return _unpacked(zeros.derive(f"call {zeros.type} @llvm.masked.load({arguments})"), type)
@@ -130,7 +86,7 @@ def _load(e: Emitter, op: Any) -> str:
 @rule(affine.Store, memref.Store, vector.Store)
 def _store(e: Emitter, op: Any) -> None:
     value = op.operands[0]
-    data, address, alignment = _packed(e, value), _address(e, op), _alignment(value.type)
+    data, address, alignment = _packed(e, value), address_of(e, op), _alignment(value.type)
     if data.count and op.mask is not None:
         arguments = f"{data}, ptr align {alignment} {address}, {e.typed(op.mask)}"
         e.lines.append(f"call void @llvm.masked.store({arguments})")
