@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from comp import Context
@@ -30,7 +30,8 @@ class Library:
         self._block = executable_of(module).body.entry
         self._count = len(self._block.ops)
         self._listener = context.notes.get("kernel-listener")  # It may compile a function while the next is built.
-        self.subroutines: dict[Hashable, str] = {}
+        self._subroutines: dict[Hashable, str] = {}
+        self.tiles: set[Hashable] = set()  # the register tiles in use, which later plans prefer
 
     def name(self, prefix: str) -> str:
         self._count += 1
@@ -43,12 +44,12 @@ class Library:
 
     def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], None]) -> str:
         """The name of a function that kernels share. It is built when first asked for."""
-        if key not in self.subroutines:
+        if key not in self._subroutines:
             f = Function(self.machine, loc)
             build(f)
-            self.subroutines[key] = self.name(prefix)
-            self.add(f.finish(self.subroutines[key], sym_visibility="private"))
-        return self.subroutines[key]
+            self._subroutines[key] = self.name(prefix)
+            self.add(f.finish(self._subroutines[key], sym_visibility="private"))
+        return self._subroutines[key]
 
 
 @dataclass(eq=False)
@@ -61,16 +62,13 @@ class Step:
     flops: int = 0
 
 
-@dataclass
 class Job:
     """The last of `steps` computes the dispatch's results; any before it prepare steady operands."""
 
-    dispatch: Dispatch
-    library: Library
-    steps: list[Step] = field(default_factory=list)
-    flops: int = 0
-
-    def __post_init__(self) -> None:
+    def __init__(self, dispatch: Dispatch, library: Library) -> None:
+        self.dispatch, self.library = dispatch, library
+        self.steps: list[Step] = []
+        self.flops = 0
         self.body = self.dispatch.body.entry
         self.indexer = Indexer()
         self.shapes: dict[Value, Index] = {}

@@ -220,9 +220,10 @@ class Function:
         block = Block([index, *types])
         self.values[var] = block.args[0]
         block.insert(scf.Yield(self.inside(block, is_certain, lambda: body(var.expr, *block.args[1:])), loc=self.loc))
-        return self.effect(
-            scf.For, first, end, self.constant(1), *carried, types=types, regions=[Region([block])]
-        ).results
+        loop = self.effect(scf.For, first, end, self.constant(1), *carried, types=types, regions=[Region([block])])
+        if is_certain:
+            loop.attrs["llvm.nonempty"] = UNIT
+        return loop.results
 
     def branch(
         self, condition: Value, then: Callable[[], Values | None], otherwise: Callable[[], Values | None] | None = None

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from comp_affine.index import ZERO, Expr, Var, ceil_div, minimum
+from comp_affine.index import ZERO, Expr, Var, ceil_div
 from comp_affine.space import Axis, estimate, volume
 from comp_codegen.kernel import THREAD_CYCLES, Function, Kernel
-from comp_codegen.points import Point, along
+from comp_codegen.points import Point, along, piece
 from comp_codegen.survey import Survey
 from comp_linalg.indexing import Index, item_bytes
 
@@ -78,7 +78,7 @@ class Nest:
 
         def task(*coordinates: Expr) -> None:
             steps = {
-                var: (i * chunk, ZERO + chunk if count % chunk is ZERO else minimum(chunk, count - i * chunk))
+                var: (i * chunk, piece(count, chunk, i * chunk))
                 for i, (var, count, chunk) in zip(coordinates, chunks, strict=True)
             }
             self._run(Point(), body, overlap, steps)

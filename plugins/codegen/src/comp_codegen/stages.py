@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from comp.ir import Value
-from comp_affine.index import ONE, ZERO, Expr, ceil_div, expr, linearize, minimum
+from comp_affine.index import ONE, ZERO, Expr, ceil_div, expr, linearize
 from comp_affine.space import Axis, estimate, product, volume
 from comp_codegen import contraction, memory
 from comp_codegen.elements import Elements
@@ -14,12 +14,12 @@ from comp_codegen.job import Job
 from comp_codegen.kernel import CACHE_LINE, THREAD_CYCLES, Kernel
 from comp_codegen.memory import Buffer
 from comp_codegen.nest import Nest
-from comp_codegen.points import Point
+from comp_codegen.points import Point, piece
 from comp_codegen.survey import Survey
 from comp_codegen.transposition import Blocks
 from comp_linalg.fusion.groups import TILE_ROWS, slices_at_once
 from comp_linalg.indexing import Index, indices, item_bytes
-from comp_linalg.ops import Stage
+from comp_linalg.ops import Contract, Stage
 
 _LEAST_TASKS = 8
 
@@ -35,7 +35,7 @@ def lower(job: Job) -> None:
         cycles = _fill(job, kernel, elements, stages[0], indices(axes), axes, None)
     else:
         cycles = _Tiles(job, kernel, elements, stages).run()
-    kind = "contract" if any(op.op_name == "linalg.contract" for op in job.body.ops) else "map"
+    kind = "contract" if any(isinstance(op, Contract) for op in job.body.ops) else "map"
     job.finish(kernel, kind if len(stages) == 1 else f"fused_{kind}", results, cycles).flops = job.flops
 
 
@@ -128,7 +128,7 @@ class _Tiles:
         positions, rows, start = list(coordinates), [], ZERO
         if positions and size > 1:
             extent, start = self.extents[-1], positions[-1] * size
-            rows = [Axis.named("tile", size if extent % size is ZERO else minimum(size, extent - start))]
+            rows = [Axis.named("tile", piece(extent, size, start))]
             positions[-1] = start + rows[0].index
         tile = [Axis(var, count) for at, count in zip(coordinates, counts, strict=True) for var in at.variables]
         for stage in self.stages:

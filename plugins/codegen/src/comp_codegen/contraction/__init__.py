@@ -1,8 +1,9 @@
 """The one generator behind matrix products and convolutions.
 
 `problem` sorts a stage's axes into batch, rows and columns. `plan` picks a register tile and blocks for the machine.
-`packing` copies panels of the columns through their indexing. `tile` multiplies rows, read in place, by a panel.
-`loops` puts them together, and runs the rest of the stage on each tile as it is finished.
+`slabs` cuts a long sum. `panels` says where the columns are found, and `packing` copies them through their indexing.
+`tile` multiplies rows, read in place, by a panel. `loops` puts it all together, and runs the rest of the stage on each
+tile as it is finished.
 """
 
 from comp_codegen.contraction.loops import emit

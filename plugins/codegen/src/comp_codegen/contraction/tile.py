@@ -72,7 +72,7 @@ def multiply(
                 has_remainder=steps % _UNROLLED_STEPS is not ZERO,
                 is_dense=(row_stride is ONE, panel_stride is expr(tile.columns)),
             )
-    library.subroutines.setdefault(tile, "")  # Plans prefer a tile that is in use.
+    library.tiles.add(tile)
     name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
     numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, ahead.pace]
     numbers += [] if resume is None else [resume]
