@@ -4,15 +4,18 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import comp
+
+pytest.importorskip("mpi4py")
+
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "data_parallel.py"
-pytestmark = pytest.mark.skipif(not MPIEXEC or not find_spec("mpi4py"), reason="needs MPI")
+pytestmark = pytest.mark.skipif(not MPIEXEC, reason="needs MPI")
 
 
 def python(ranks, *arguments):
@@ -23,8 +26,8 @@ def python(ranks, *arguments):
 @pytest.fixture
 def comp_run(tmp_path):
     def run(ranks, text, literal="4xf32=1 2 3 4"):
-        (tmp_path / "model.mlir").write_text(text)
-        return python(ranks, "-m", "comp", "run", tmp_path / "model.mlir", "--channel", "mpi", "--input", literal)
+        comp.compile(text).save(tmp_path / "model.comp")  # once, and not on each rank
+        return python(ranks, "-m", "comp", "run", tmp_path / "model.comp", "--channel", "mpi", "--input", literal)
 
     return run
 
@@ -47,15 +50,14 @@ def test_a_rank_that_fails_while_another_waits(comp_run, fails_on_device_1):
     expect_one_message(comp_run(2, fails_on_device_1), "error: device 1 gives up")
 
 
-@pytest.mark.parametrize(
-    ("ending", "message"), [("1 / 0", "ZeroDivisionError"), ("raise SystemExit", "rank 1 has ended, and this call")]
-)
-def test_a_rank_that_stops_between_calls(pair_sum, ending, message):
+@pytest.mark.parametrize(("ending", "message"), [("1 / 0", "ZeroDivisionError"), ("raise SystemExit", "its exit")])
+def test_a_rank_that_stops_between_calls(pair_sum, ending, message, tmp_path):
+    comp.compile(pair_sum, "vmla").save(tmp_path / "sum.comp")
     script = f"""
 import numpy as np, comp
 from comp_hal.collectives.tiling import tilings
 from comp_hal_mpi.job import world
-local = comp.compile({pair_sum!r}, "vmla", channel="mpi")["main.local"]
+local = comp.load({str(tmp_path / "sum.comp")!r}, channel="mpi")["main.local"]
 shard = tilings(local)[0][0].shard(np.arange(4, dtype="f"), world().rank)
 assert local(shard).tolist() == [2, 4]
 if world().rank == 1:
@@ -65,8 +67,8 @@ local(shard)
     expect_one_message(python(2, "-c", script), message)
 
 
-@pytest.mark.skipif(not find_spec("jax"), reason="needs JAX")
 def test_the_example_has_the_same_losses_however_it_runs():
+    pytest.importorskip("jax")
     runs = [python(0, EXAMPLE), python(2, EXAMPLE, "--channel", "mpi"), python(4, EXAMPLE, "--channel", "mpi")]
     assert [done.returncode for done in runs] == [0, 0, 0], [done.stderr for done in runs]
     alone, *others = ([float(loss) for loss in re.findall(r"loss (\S+)", done.stdout)] for done in runs)

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import ml_dtypes
@@ -12,6 +11,8 @@ import pytest
 
 from comp_hal.collectives.channel import Reduction
 from comp_hal.collectives.threads import Threads
+
+pytest.importorskip("mpi4py")
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
 GROUPS = ((2, 0), (1,))
@@ -50,7 +51,7 @@ def everything(channel, cancellation):
     return [*results, channel.permute([(0, 1), (2, 2)], mine), channel.permute([(0, 1), (1, 2), (2, 0)], mine)]
 
 
-@pytest.mark.skipif(not MPIEXEC or not find_spec("mpi4py"), reason="needs MPI")
+@pytest.mark.skipif(not MPIEXEC, reason="needs MPI")
 def test_mpi_agrees_with_threads():
     done = subprocess.run([MPIEXEC, "-n", "3", sys.executable, __file__], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout.count("agrees")) == (0, 3), done.stderr

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from comp_hal.collectives.channel import Group, Reduction
+from comp_hal_mpi.meetings import Meetings
 from comp_vm.memory import empty
 
 # By the kind of reduction: MPI's name for it, and the kinds of NumPy type for which it means what StableHLO's does.
@@ -24,32 +25,41 @@ _OPERATIONS = {
 
 
 class MpiChannel:
-    def __init__(self, mpi: Any, comm: Any) -> None:
-        self._mpi, self._comm = mpi, comm
+    def __init__(self, mpi: Any, comm: Any, meetings: Meetings) -> None:
+        self._mpi, self._comm, self._meetings = mpi, comm, meetings
         self._groups = {tuple(range(comm.size)): comm}
         self.rank: int = comm.rank
 
-    def _within(self, group: Group) -> Any:
+    def _meet(self, group: Group, what: str, array: np.ndarray) -> None:
+        self._meetings.meet(group, f"{what} of {array.dtype.name}{list(array.shape)}")
+
+    def _within(self, group: Group, what: str, array: np.ndarray) -> Any:
+        """The group's communicator, once all its members have reached this collective."""
+        self._meet(group, what, array)
         if group not in self._groups:
             self._groups[group] = self._comm.Create_group(self._comm.group.Incl(group))
         return self._groups[group]
 
     def all_gather(self, group: Group, array: np.ndarray) -> np.ndarray:
         rows = empty((len(group), *array.shape), array.dtype)
-        self._within(group).Allgather(_bytes(array), _bytes(rows))
+        self._within(group, "an all_gather", array).Allgather(_bytes(array), _bytes(rows))
         return rows
 
     def all_to_all(self, group: Group, parts: np.ndarray) -> np.ndarray:
         rows = empty(parts.shape, parts.dtype)
-        self._within(group).Alltoall(_bytes(parts), _bytes(rows))
+        self._within(group, "an all_to_all", parts).Alltoall(_bytes(parts), _bytes(rows))
         return rows
 
     def broadcast(self, group: Group, array: np.ndarray, root: int) -> np.ndarray:
         shared = array if group[root] == self.rank else empty(array.shape, array.dtype)
-        self._within(group).Bcast(_bytes(shared), root)
+        self._within(group, f"a broadcast from {root}", array).Bcast(_bytes(shared), root)
         return shared
 
     def permute(self, pairs: Sequence[Group], array: np.ndarray) -> np.ndarray | None:
+        members = tuple(sorted({rank for pair in pairs for rank in pair}))
+        if self.rank not in members:
+            return None
+        self._meet(members, f"a collective_permute ({hash(tuple(pairs)) % 2**32:08x})", array)
         nobody = self._mpi.PROC_NULL
         target = next((target for source, target in pairs if source == self.rank), nobody)
         source = next((source for source, target in pairs if target == self.rank), nobody)
@@ -58,15 +68,18 @@ class MpiChannel:
         return None if source == nobody else received
 
     def all_reduce(self, group: Group, array: np.ndarray, reduction: Reduction) -> np.ndarray:
-        result = self._reduce_natively(self._within(group).Allreduce, array, array.shape, reduction)
+        comm = self._within(group, f"an all_reduce ({reduction.kind or 'custom'})", array)
+        result = self._reduce_natively(comm.Allreduce, array, array.shape, reduction)
         return _combine(self.all_gather(group, array), reduction) if result is None else result
 
     def reduce_scatter(self, group: Group, parts: np.ndarray, reduction: Reduction) -> np.ndarray:
-        result = self._reduce_natively(self._within(group).Reduce_scatter_block, parts, parts.shape[1:], reduction)
+        comm = self._within(group, f"a reduce_scatter ({reduction.kind or 'custom'})", parts)
+        result = self._reduce_natively(comm.Reduce_scatter_block, parts, parts.shape[1:], reduction)
         return _combine(self.all_to_all(group, parts), reduction) if result is None else result
 
     def reduce(self, group: Group, array: np.ndarray, reduction: Reduction, root: int) -> np.ndarray | None:
-        comm, is_root = self._within(group), group[root] == self.rank
+        comm = self._within(group, f"a reduce ({reduction.kind or 'custom'}) to {root}", array)
+        is_root = group[root] == self.rank
         result = self._reduce_natively(functools.partial(comm.Reduce, root=root), array, array.shape, reduction)
         if result is not None:
             return result if is_root else None

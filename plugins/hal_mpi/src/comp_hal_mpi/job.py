@@ -13,11 +13,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, NoReturn, TypeVar
 
-import numpy as np
-
 from comp.errors import Error
 from comp_hal.collectives.channel import Channel
 from comp_hal_mpi.channel import MpiChannel
+from comp_hal_mpi.meetings import Meetings
 
 T = TypeVar("T")
 
@@ -31,8 +30,9 @@ class Job:
     def __init__(self, mpi: Any) -> None:
         self._mpi = mpi
         self._comm = mpi.COMM_WORLD.Dup()  # so that the user's own messages never meet ours
-        self._roll = mpi.COMM_WORLD.Dup()
-        self._channel = MpiChannel(mpi, self._comm)
+        self._meetings = Meetings(self._comm)
+        self._everyone = tuple(range(self._comm.size))
+        self._channel = MpiChannel(mpi, self._comm, self._meetings)
         self._lock = threading.Lock()
         self._pid = os.getpid()
         self.rank: int = self._comm.rank
@@ -51,9 +51,9 @@ class Job:
             return [work(self._channel, None)]
         with self._lock:
             try:
-                if (gone := self._first_to_leave(size)) < size:
-                    raise Error(f"rank {gone} has ended, and this call needs it")
-                return [work(self._channel, None)]
+                result = work(self._channel, None)
+                self._meetings.meet(self._everyone, "the end of a sharded call")
+                return [result]
             except BaseException as error:  # The others may be waiting for this rank, so nobody may catch it.
                 self.abort(error)
 
@@ -69,15 +69,12 @@ class Job:
         self._mpi.COMM_WORLD.Abort(1)
         raise SystemExit(1)
 
-    def _first_to_leave(self, own: int) -> int:
-        """A roll call. Ranks answer it before each launch and when they exit, so an early exit is noticed."""
-        answer = np.array(own, np.int64)
-        self._roll.Allreduce(self._mpi.IN_PLACE, answer, self._mpi.MIN)
-        return int(answer)
-
     def _leave(self) -> None:
         if os.getpid() == self._pid and not self._mpi.Is_finalized():
-            self._first_to_leave(self.rank)
+            try:
+                self._meetings.meet(self._everyone, "its exit")
+            except Error as error:
+                self.abort(error)
 
 
 @cache
