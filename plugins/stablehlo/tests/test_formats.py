@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import comp
 import comp_stablehlo
@@ -131,3 +132,8 @@ def test_shard_map_in_an_export():
     program = comp.compile(bytes(jax.export.export(jax.jit(sum_rows), platforms=["cpu"])(argument).serialize()))
     x = np.arange(24, dtype=np.float32).reshape(4, 6)
     np.testing.assert_array_equal(program["main"](x), x[:2] + x[2:])
+
+
+def test_a_small_file_of_weights_is_not_taken_for_an_export():
+    with pytest.raises(comp.Error, match="a safetensors file of weights"):
+        comp.parse(safetensors.numpy.save({"w": np.zeros(2, np.float32)}))

@@ -10,14 +10,14 @@ from comp.files import read_bytes
 from comp.job import Job
 from comp_vm import container
 from comp_vm.bytecode.disassemble import disassemble
-from comp_vm.plugin import MAGIC
+from comp_vm.plugin import MARK
 from comp_vm.program import Program
 
 
 @with_job
 def inspect(file: File, job: Job) -> None:
     """Show the functions, imports, constants and bytecode of a program. Nothing in a saved one is run."""
-    if Path(file).is_file() and read_bytes(file, len(MAGIC)) == MAGIC:
+    if Path(file).is_file() and read_bytes(file, len(MARK)) == MARK:
         typer.echo(disassemble(container.read(file)))
         return
     program = open_program(file, job)

@@ -25,7 +25,7 @@ from comp.errors import Error
 from comp_vm import index
 from comp_vm.bytecode.image import Image
 from comp_vm.bytecode.verify import verify
-from comp_vm.plugin import MAGIC
+from comp_vm.plugin import MAGIC, MARK
 
 VERSION = 1
 _HEADER = struct.Struct("<8sIIQQ")
@@ -72,8 +72,10 @@ def read(path: str | os.PathLike[str]) -> Image:
 
 
 def parse(data: memoryview) -> Image:
-    if not data or not MAGIC.startswith(data[: len(MAGIC)]):
+    if not data or not MARK.startswith(data[: len(MARK)]):
         raise Error("is not a saved program")
+    if not MAGIC.startswith(data[: len(MAGIC)]):
+        raise Error("is damaged: its line endings were converted", hint="copy it again, as binary and not as text")
     if len(data) < _HEADER.size:
         raise Error(f"is truncated: it has only {len(data)} bytes")
     _, version, checksum, size, index_size = _HEADER.unpack(data[: _HEADER.size])

@@ -7,7 +7,8 @@ from comp.hooks import CommandSpec, DialectSpec, LoaderSpec, PassSpec, hookimpl
 HOOK_VERSION = 1
 REQUIRES = ("std",)
 
-MAGIC = b"\x89COMP\r\n\x1a"  # as in PNG: a transfer that treats the file as text changes it
+MARK = b"\x89COMP"
+MAGIC = MARK + b"\r\n\x1a"  # as in PNG: a transfer that treats the file as text changes it
 
 
 @hookimpl
@@ -29,7 +30,7 @@ def comp_passes() -> list[PassSpec]:
 
 @hookimpl
 def comp_loaders() -> list[LoaderSpec]:
-    return [LoaderSpec("vm", MAGIC, "comp_vm.program:load")]
+    return [LoaderSpec("vm", MARK, "comp_vm.program:load")]
 
 
 @hookimpl

@@ -12,7 +12,8 @@ def _is_bytecode(head: bytes) -> bool:
 def _is_flatbuffer(head: bytes) -> bool:
     """It has no magic number, but starts with the small, aligned offset of its root table."""
     root = int.from_bytes(head[:4], "little")
-    return len(head) >= 8 and 8 <= root < 1024 and root % 4 == 0
+    is_safetensors = head[4:9] == b"\0\0\0\0{"
+    return len(head) >= 8 and 8 <= root < 1024 and root % 4 == 0 and not is_safetensors
 
 
 DIALECTS = [DialectSpec("vhlo", load="comp_stablehlo.formats.vhlo:vhlo")]
