@@ -54,3 +54,9 @@ def test_export_names_the_weights(tmp_path):
     from_text = comp.compile(tmp_path / "layer.mlir", params=tmp_path / "layer.safetensors")
     for program in (from_text, comp.load(tmp_path / "layer.comp")):
         np.testing.assert_allclose(program["main"](X), layer(WEIGHTS, X), rtol=1e-5)
+
+
+def test_donating_leaves_the_argument_as_it_was():
+    x = jnp.asarray(X)
+    np.testing.assert_array_equal(comp_jax.jit(lambda v: v + 1, donate_argnums=0)(x), X + 1)
+    np.testing.assert_array_equal(x, X)

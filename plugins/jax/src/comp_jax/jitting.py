@@ -19,9 +19,14 @@ def jit(
     *,
     static_argnums: int | Iterable[int] = (),
     static_argnames: str | Iterable[str] = (),
+    donate_argnums: int | Iterable[int] = (),
+    donate_argnames: str | Iterable[str] = (),
     **options: Any,
 ) -> Any:
-    """Like `jax.jit`. `options` go to `comp.compile`. Under another JAX transformation, the function is only traced."""
+    """Like `jax.jit`. `options` go to `comp.compile`. Under another JAX transformation, the function is only traced.
+
+    Donation is a permission that goes unused: JAX lends out its arrays only for reading.
+    """
     if function is None:
         return functools.partial(jit, static_argnums=static_argnums, static_argnames=static_argnames, **options)
     positions, names = _static_arguments(function, static_argnums, static_argnames)
