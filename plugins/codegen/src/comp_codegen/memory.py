@@ -10,7 +10,7 @@ import numpy as np
 from comp.ir import DTYPES, DenseAttr, Value, VectorType, i1
 from comp_affine import ops as affine
 from comp_affine import vector
-from comp_affine.index import Expr, is_nonnegative, linearize, maximum, minimum
+from comp_affine.index import Expr, Var, expr, is_nonnegative, linearize, maximum, minimum
 from comp_affine.space import product
 from comp_codegen.arithmetic import on_lanes
 from comp_codegen.kernel import Function
@@ -19,7 +19,7 @@ from comp_linalg.indexing import Index
 from comp_std import arith
 
 WIDEST_STEP = 4
-"""Lanes up to this many elements apart are read with plain loads and a shuffle."""
+"""Lanes up to this many elements apart are moved with plain accesses and a shuffle."""
 
 
 @dataclass
@@ -48,30 +48,14 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
     width, memref, written = point.width, buffer.memref, buffer.written
     moving, base = address.split(f.varying)
     mask = None if point.mask is None or buffer.contains(address) else point.mask
-    step = moving.factor(point.lane) if len(moving.variables) == 1 else None
-    if step == 1 and mask is not None and not _has_masked_loads(f, memref):
-        # Lanes that are off may read what they like, so long as it lies in the buffer.
-        return f.when(
-            [base, buffer.size - width - base],
-            lambda: [load_vector(f, memref, base, width, None, written)],
-            lambda: [load_vector(f, memref, base, width, mask, written)],
-        )[0]
-    if step == 1:
-        return load_vector(f, memref, base, width, mask, written)
-    if step == -1:
-        backwards = range(width - 1, -1, -1)
-        return f.shuffle(
-            load_vector(f, memref, base - (width - 1), width, mask and f.shuffle(mask, backwards), written), backwards
-        )
-    if step and 1 < step <= WIDEST_STEP:
-        span = width * (2 if step == 2 else 4)
-        if mask is not None:
-            picks = [width if i % step or i >= width * step else i // step for i in range(span)]
-            mask = f.shuffle(mask, picks, f.constant(0, mask.type))
-        elif not buffer.contains(base + (span - 1)):
-            kind = VectorType((span,), i1)
-            mask = f.pure(arith.Constant, type=kind, value=DenseAttr(kind, np.arange(span) <= (width - 1) * step))
-        return f.shuffle(load_vector(f, memref, base, span, mask, written), range(0, width * step, step))
+    if moving.atom is point.lane:
+        return _load_run(f, buffer, base, width, mask)
+    offsets = _offsets(moving, point.lane)
+    if offsets and (mask is None or len(set(offsets)) == width):
+        start, span = base + moving.low, 1 << max(offsets).bit_length()
+        if mask is not None or not buffer.contains(start + (span - 1)):
+            mask = _spread_mask(f, mask, offsets, span)
+        return f.shuffle(_load_run(f, buffer, start, span, mask), offsets)
     operands, map = f.mapped(base)
     masks = (mask,) if mask else ()
     return f.read(
@@ -84,8 +68,31 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
     )
 
 
-def _has_masked_loads(f: Function, memref: Value) -> bool:
-    return f.machine.has_masks or ("avx" in f.machine.features and DTYPES[memref.type.element].itemsize >= 4)
+def _offsets(moving: Expr, lane: Var) -> list[int] | None:
+    """Where each lane lies from the least that `moving` can be, if they all fall within a few vectors."""
+    if moving.variables != {lane} or not 0 < moving.high - moving.low < WIDEST_STEP * (lane.high + 1):
+        return None
+    return [moving.substitute({lane: expr(i)}).offset - moving.low for i in range(lane.high + 1)]
+
+
+def _spread_mask(f: Function, mask: Value | None, offsets: list[int], span: int) -> Value:
+    """The mask over `span` elements that is on at the offsets of the lanes that are on."""
+    if mask is None:
+        kind = VectorType((span,), i1)
+        return f.pure(arith.Constant, type=kind, value=DenseAttr(kind, np.isin(np.arange(span), offsets)))
+    lanes = {offset: lane for lane, offset in enumerate(offsets)}
+    return f.shuffle(mask, [lanes.get(i, len(offsets)) for i in range(span)], f.constant(0, mask.type))
+
+
+def _load_run(f: Function, buffer: Buffer, at: Expr, width: int, mask: Value | None) -> Value:
+    def run(mask: Value | None) -> list[Value]:
+        return [load_vector(f, buffer.memref, at, width, mask, buffer.written)]
+
+    is_wide = DTYPES[buffer.memref.type.element].itemsize >= 4
+    if mask is None or f.machine.has_masks or (is_wide and "avx" in f.machine.features):
+        return run(mask)[0]
+    # The CPU would load lane by lane. Lanes that are off may read what they like, so long as it lies in the buffer.
+    return f.when([at, buffer.size - width - at], lambda: run(None), lambda: run(mask))[0]
 
 
 def _load_scalar(f: Function, buffer: Buffer, address: Expr, point: Point) -> Value:
@@ -136,6 +143,10 @@ def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) ->
         f.effect(affine.Store, value, buffer.memref, *operands, map=map)
     elif moving.atom is point.lane:
         store_vector(f, f.broadcast(value, point.width), buffer.memref, base, point.mask)
+    elif f.machine.has_masks and (offsets := _offsets(moving, point.lane)):
+        span, lanes = 1 << max(offsets).bit_length(), {offset: lane for lane, offset in enumerate(offsets)}
+        spread = f.shuffle(f.broadcast(value, point.width), [lanes.get(i, 0) for i in range(span)])
+        store_vector(f, spread, buffer.memref, base + moving.low, _spread_mask(f, point.mask, offsets, span))
     else:
         masks = (point.mask,) if point.mask else ()
         f.effect(

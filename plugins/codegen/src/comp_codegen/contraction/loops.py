@@ -49,7 +49,7 @@ class _Loops:
         is_steady = self._has_steady_columns()
         self.plan = plan(problem, kernel.machine, is_alone, is_steady, job.library.tiles)
         tile = self.tile = self.plan.tile
-        self.slabs = Slabs(problem, self.plan.slabs)
+        self.slabs = Slabs(problem, self.plan.slab_steps)
         kind = PackedAhead if is_steady else Panels if self.plan.in_place else PackedByTasks
         self.panels = kind(job, kernel, problem, self.plan, self.slabs)
         self.row_tiles = ceil_div(problem.m.extent, tile.rows)

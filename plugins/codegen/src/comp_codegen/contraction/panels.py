@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from comp.ir import TensorType, Value
-from comp_affine.index import ZERO, Expr, Var, ceil_div, expr, linearize
+from comp_affine.index import Expr, Var, ceil_div, expr, linearize
 from comp_affine.space import stride
 from comp_codegen.contraction.packing import Packer
 from comp_codegen.contraction.plan import Plan
@@ -125,5 +125,5 @@ class PackedAhead(Packed):
         return self.f.advance(self.memref, self.origin(where, span.first + offset, slab).start)
 
     def origin(self, where: Where, number: Expr, slab: Slab) -> Place:
-        done = (slab.number or ZERO) * self.slabs.steps * self.width
+        done = self.address(Slab(self.problem.summed, {})).substitute(slab.moves).substitute(slab.corner())
         return Place(self.memref, number * self.size + done, expr(self.width))

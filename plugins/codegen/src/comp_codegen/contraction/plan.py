@@ -42,12 +42,12 @@ class Tile(NamedTuple):
 
 @dataclass
 class Plan:
-    """A task computes `row_tiles` by `panels` tiles. It takes the outermost summed axis in `slabs` pieces."""
+    """A task computes `row_tiles` by `panels` tiles. It takes the sum `slab_steps` at a time."""
 
     tile: Tile
     panels: int | None  # None for all
     row_tiles: int | None
-    slabs: int
+    slab_steps: int | None
     cycles: float
     in_place: bool  # the columns are not packed
 
@@ -78,30 +78,28 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, ex
     is_readable = not is_packed and problem.is_readable(tile.columns)
     in_place = is_readable and most_tiles <= _IN_PLACE_TILES
     if not is_alone:
-        return Plan(tile, None, None, 1, total, in_place)
+        return Plan(tile, None, None, None, total, in_place)
 
     room = machine.l2_bytes // 2
     all_panels, all_tiles = max(math.ceil(n / tile.columns), 1), max(math.ceil(m / tile.rows), 1)
     # A narrow tile would cross each row of the slab so many times that packing wins again.
     is_few = in_place or (most_tiles <= _STREAM_TILES and tile.columns * problem.item_bytes >= _BLOCK_COLUMN_BYTES // 2)
-    if is_readable and is_few and len(problem.summed) == 1 and not problem.k.terms:
+    if is_readable and is_few and not problem.k.terms:
         # Read in place, in thin and wide slabs, big columns come from memory nearly in order.
         blocks = max(2, min(n * problem.item_bytes // _STREAM_BYTES, _MOST_TASKS) & -2)
         if k * n * problem.item_bytes >= room and all_panels >= 2 * blocks:
-            slabs = math.ceil(k / (_STREAM_STEPS * (1 if in_place else 2)))
-            return Plan(tile, math.ceil(all_panels / blocks), all_tiles, slabs, total, True)
+            steps = _STREAM_STEPS * (1 if in_place else 2)
+            return Plan(tile, math.ceil(all_panels / blocks), all_tiles, steps, total, True)
     panel_bytes = max(k, 1) * tile.columns * problem.item_bytes
     panels = max(1, round(_BLOCK_COLUMN_BYTES / (tile.columns * problem.item_bytes)))
     if m * batch >= 4 * n:  # Tall: threads share out the rows, and each row is best read and written once.
         panels = max(panels, room // 2 // panel_bytes)
     blocks = math.ceil(all_panels / panels)
     panels = math.ceil(all_panels / blocks)
-    outermost = problem.summed[0].extent if problem.summed else problem.k
-    slabs = 1 if problem.k.terms else min(math.ceil(panels * panel_bytes / room), estimate(outermost))
-    slabs = next((near for near in range(slabs, 2 * slabs) if estimate(outermost) % near == 0), slabs)
+    slab_steps = room // (panels * tile.columns * problem.item_bytes)
     wanted = min(_MOST_TASKS, max(2, total / _TASK_CYCLES))
-    if slabs > 1:  # Each task then packs for itself, so there should be few.
+    if k > slab_steps:  # Each task then packs for itself, so there should be few.
         wanted = max(min(wanted, 4), batch * blocks * m / _BLOCKED_ROWS)
     certain = blocks * math.prod(axis.extent.offset for axis in problem.batch if not axis.extent.terms)
     row_blocks = min(math.ceil(wanted / max(certain, 1)), all_tiles)
-    return Plan(tile, panels, math.ceil(all_tiles / row_blocks), max(slabs, 1), total, in_place)
+    return Plan(tile, panels, math.ceil(all_tiles / row_blocks), max(slab_steps, 1), total, in_place)

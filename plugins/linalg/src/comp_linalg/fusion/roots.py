@@ -100,11 +100,16 @@ class _Finder:
         self.uses: dict[Value, Uses] = {}  # Once an op is computed inside its users, its entry is gone.
         self.stored: set[Value] = set()
         self.in_order: set[Value] = set()
-        self.overwritten: dict[Value, int] = {}
+        self.overwritten: dict[Value, int] = {}  # where the buffer that a value lies in is first updated
         self.costs: dict[Value, float] = {}
         self.tails: set[Value] = set()
-        for op in self.ops:
+        for position, op in enumerate(self.ops):
             self._weigh(op)
+            for target in op.targets if isinstance(op, Scatter) else ():
+                self.overwritten.setdefault(target, position)
+        for op in self.ops if self.overwritten else ():
+            if isinstance(op, View) and op.source in self.overwritten:
+                self.overwritten.setdefault(op.result, self.overwritten[op.source])
 
     def _weigh(self, op: Any) -> None:
         """Guess what computing a value again would cost, and whether storing it would save storing a reduction."""
@@ -275,7 +280,6 @@ class _Finder:
                     need(op.fallback, root, at, place._replace(plain=False))
             elif kind is Scatter:
                 self.in_order.update(op.targets)
-                self.overwritten.update(dict.fromkeys(op.targets, root.position))
                 for operand in (*op.updates, *op.captured):
                     need(operand, root, at, place)
             return

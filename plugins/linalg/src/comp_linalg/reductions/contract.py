@@ -133,8 +133,8 @@ def _cost(rows: _Factor, columns: _Factor, summed: list[Axis], wanted: frozenset
 
 def _untiled_cost(factors: list[_Factor], summed: list[Axis]) -> float:
     """Cycles for one batch as dot products, which need no packing if both factors are dense along the sum."""
-    if volume(summed) <= SHORT_REDUCTION and volume([*factors[0].own, *factors[1].own]) < _LANES:
-        return 0  # Tiny matrices: vectors are better laid across the batch.
+    if volume(summed) <= SHORT_REDUCTION and min(volume(each.own) for each in factors) <= SHORT_REDUCTION:
+        return 0  # A tile would be mostly overhead; unrolled, the sum fuses like elementwise work.
     if not all(_is_dense(factor, summed) for factor in factors):
         return math.inf
     return volume(factors[0].own) * volume(factors[1].own) * (2 * volume(summed) / _LANES + 12)

@@ -12,6 +12,7 @@ from comp_linalg.reductions.contract import PRODUCTS
 
 _LEAST_SPLIT = 1 << 17  # elements
 _PARTS = 16
+_MOST_UNTILED = 64  # results
 
 
 def split(op: Reduce, indexer: Indexer) -> None:
@@ -26,7 +27,8 @@ def split(op: Reduce, indexer: Indexer) -> None:
     if results > (4096 if is_product else 256) or source.type.size < max(_LEAST_SPLIT, results * 16 * results):
         return
     parts = next((n for n in (_PARTS, 8, 12, 10, 14, 7, 6) if shape[cut] % n == 0), 0)
-    if not parts and shape[cut] < _PARTS * 64:
+    # Uneven parts would hide a matrix product, whose register tile gains more than threads do.
+    if not parts and (shape[cut] < _PARTS * 64 or (is_product and results > _MOST_UNTILED)):
         return
     b, element = Builder.before(op), source.type.element
     length = -(-shape[cut] // (parts or _PARTS))
