@@ -132,7 +132,7 @@ def _run(target: binding.TargetMachine, text: str, *, as_assembly: bool = False)
 
 
 def generate(text: str, machine: Machine, *, cold: bool = False, as_assembly: bool = False) -> bytes:
-    """A module's relocatable object. `cold` code is generated in a third of the time, and runs far slower."""
+    """A module's relocatable object. `cold` code is generated in under half the time, and runs far slower."""
     with _borrowed(machine, cold) as target:
         return _run(target, text, as_assembly=as_assembly)
 
