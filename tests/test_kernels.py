@@ -192,6 +192,10 @@ def moved_elements(g):
     return [g.clamp(joined), g.reduce("add", g.reshape(g.input(303), 101, 3), 1)]
 
 
+def interleaved(count):
+    return lambda g: [g.concatenate(2, *(g.clamp(g.input(7, 1013, 1)) for _ in range(count)))]
+
+
 def transposed(dtype, *shape):
     return lambda g: [g.clamp(g.transpose(g.input(*shape, dtype=dtype), *range(1, len(shape)), 0))]
 
@@ -221,6 +225,11 @@ CASES = {
     "channels first": two_convolutions_channels_first,
     "short rows": pairs_of_short_rows,
     "reversed, strided and joined": moved_elements,
+    "interleaved pairs": interleaved(2),
+    "interleaved triples": interleaved(3),
+    "convolution with streamed weights": convolution((1, 3, 3, 100), (3, 3, 100, 400)),
+    "tiny matrices": product("bik,bkj->bij", (203, 3, 3), (203, 3, 3)),
+    "scatter by owners": lambda g: [g.scatter_add(g.input(51, 40), 5003)],
     "gathers": lambda g: [g.clamp(g.take(g.input(50, 37), 203)), g.clamp(g.take(g.input(50), 203))],
     "transpose": transposed("f", 101, 203),
     "transpose of doubles": transposed("d", 35, 3, 101),

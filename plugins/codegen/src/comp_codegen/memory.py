@@ -45,27 +45,38 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
     if f.varying.isdisjoint(address.variables):
         return _load_scalar(f, buffer, address, point)
     assert point.lane is not None
-    width, memref, written = point.width, buffer.memref, buffer.written
+    width = point.width
     moving, base = address.split(f.varying)
     mask = None if point.mask is None or buffer.contains(address) else point.mask
     if moving.atom is point.lane:
         return _load_run(f, buffer, base, width, mask)
-    offsets = _offsets(moving, point.lane)
-    if offsets and (mask is None or len(set(offsets)) == width):
-        start, span = base + moving.low, 1 << max(offsets).bit_length()
-        if mask is not None or not buffer.contains(start + (span - 1)):
-            mask = _spread_mask(f, mask, offsets, span)
+    lane, offsets = point.lane, _offsets(moving, point.lane)
+
+    def gather() -> Value:
+        operands, map = f.mapped(base)
+        masks = (mask,) if mask else ()
+        return f.read(
+            vector.Gather,
+            *(buffer.memref, on_lanes(f, moving, lane), *operands, *masks),
+            type=VectorType((width,), buffer.memref.type.element),
+            written=buffer.written,
+            map=map,
+            operandSegmentSizes=(1, 1, len(operands), len(masks)),
+        )
+
+    if offsets is None:
+        return gather()
+    start, span = base + moving.low, 1 << max(offsets).bit_length()
+
+    def shuffled(mask: Value | None) -> Value:
         return f.shuffle(_load_run(f, buffer, start, span, mask), offsets)
-    operands, map = f.mapped(base)
-    masks = (mask,) if mask else ()
-    return f.read(
-        vector.Gather,
-        *(memref, on_lanes(f, moving, point.lane), *operands, *masks),
-        type=VectorType((width,), memref.type.element),
-        written=written,
-        map=map,
-        operandSegmentSizes=(1, 1, len(operands), len(masks)),
-    )
+
+    if mask is None and buffer.contains(start + (span - 1)):
+        return shuffled(None)
+    if mask is None or len(set(offsets)) == width:
+        return shuffled(_spread_mask(f, mask, offsets, span))
+    # Lanes that share an element have no mask in common, so only the edges of the buffer are gathered.
+    return f.when([start, buffer.size - span - start], lambda: [shuffled(None)], lambda: [gather()])[0]
 
 
 def _offsets(moving: Expr, lane: Var) -> list[int] | None:

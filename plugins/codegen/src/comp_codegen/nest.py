@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from comp_affine.index import ZERO, Expr, Var, ceil_div
+from comp_affine.index import ZERO, Expr, Var, ceil_div, expr
 from comp_affine.space import Axis, estimate, volume
 from comp_codegen.kernel import THREAD_CYCLES, Function, Kernel
 from comp_codegen.points import Point, along, piece
@@ -28,6 +28,18 @@ class Nest:
             self.moves, self.axes = space.moves, _ordered(survey, space.axes)
         self.lanes = survey.choose(self.axes, allowed)
         self.cycles = self.lanes.cycles * volume(self.axes)
+        if allowed is None and len(survey.levels) == 1:
+            self._interleave()
+
+    def _interleave(self) -> None:
+        """Vectors across pairs would be stored with gaps. Run them through the pairs instead."""
+        if len(self.axes) < 2 or self.lanes.axis is not self.axes[-2] or self.axes[-1].extent is not expr(2):
+            return
+        outer, pair = self.axes[-2:]
+        both = Axis.named("paired", outer.extent * 2)
+        moves = {outer.var: both.index // 2, pair.var: both.index % 2}
+        self.moves = {var: each.substitute(moves) for var, each in self.moves.items()}
+        self.axes[-2:], self.lanes = [both], self.lanes._replace(axis=both)
 
     def moved(self, at: Index) -> Index:
         """An index over the axes that were given, over those that the loops have."""
