@@ -59,7 +59,10 @@ def test_standard_input_as_windows_saves_it_in_an_ascii_locale():
 
 
 def test_params_bind_by_name():
-    save_file({"größe": np.float32([[2, 0], [0, 2]])}, "w.safetensors")
+    save_file({"unused": np.zeros(1)}, "w.safetensors")
+    with pytest.raises(comp.Error, match="no argument named 'unused'"):
+        run_comp("run", "model.mlir", "--params", "w.safetensors", *INPUTS)
+    save_file({"größe": np.float32([[2, 0], [0, 2]]), "unused": np.zeros(1)}, "w.safetensors")
     assert run_comp("run", "model.mlir", "--params", "w.safetensors", *INPUTS[:2]) == RESULT
 
 

@@ -90,6 +90,7 @@ def test_a_users_pipeline_can_take_a_plugins_name_and_include_it(catalog):
         (listed("canonicalise"), 4, "unknown pass 'canonicalise'.*did you mean 'canonicalize'"),
         (listed("a:\n          max-dept: 2"), 5, "unknown option 'max-dept' of the pass 'a'.*'max-depth'"),
         (listed("a: {max-depth: many}"), 4, "must be an integer, got 'many'"),
+        (listed("canonicalize: {max-iterations: 0}"), 4, "must be at least 1, got 0"),
         (listed("a:\n        max-depth: 2"), 4, "a step names one pass"),
         (listed("pipeline: lowerd"), 4, "unknown pipeline 'lowerd'.*'lowered'"),
         (listed("pipeline: two") + "  two: {steps: [{pipeline: mine}]}", 5, "cycle: mine -> two -> mine"),

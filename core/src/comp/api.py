@@ -64,6 +64,7 @@ def compile(
         if isinstance(donate, bool)
         else _integers(donate, "donate must be a bool or a list of positions"),
         channel=channel,
+        spare_params=isinstance(params, (str, PathLike)),
     )
     files = [pipelines] if isinstance(pipelines, (str, PathLike)) else list(pipelines)
     job = Job(Context(registry, settings), pipeline, target_pipeline, files)

@@ -22,6 +22,7 @@ class Settings:
     # True for the arguments that the program marks as aliasing a result, or else their positions.
     donate: bool | tuple[int, ...] = False
     channel: str | None = None  # None for the default one
+    spare_params: bool = False  # `params` is a checkpoint, which may hold tensors that the program does not take
 
 
 @dataclass(frozen=True)

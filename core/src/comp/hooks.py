@@ -58,11 +58,13 @@ class Option:
     """An option of a pass. Its values have the type of `default`: bool, int, float, str, or a tuple of str.
 
     `max-iterations` reaches the pass as the keyword `max_iterations`. Defaults are always passed.
+    A number below `minimum` is refused when the pipeline loads.
     """
 
     name: str
     default: bool | int | float | str | tuple[str, ...]
     summary: str = ""
+    minimum: float | None = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 
 from comp.context import Context, Settings
@@ -15,6 +16,8 @@ from comp.registry import Registry, default_registry
 
 def load(path: StrPath, *, channel: str | None = None, registry: Registry | None = None) -> Program:
     """Open a file that `Program.save` wrote. It holds native code: trust it as you would a shared library."""
+    if not isinstance(path, (str, PathLike)):
+        raise Error(f"a saved program is loaded from a path, since it is mapped; got {type(path).__name__}")
     registry = registry or default_registry()
     registry.join(channel)
     return load_in(Context(registry, Settings(channel=channel)), path)

@@ -12,7 +12,7 @@ def comp_dialects() -> list[DialectSpec]:
 
 @hookimpl
 def comp_passes() -> list[PassSpec]:
-    iterations = Option("max-iterations", 10, "How often an op is tried again after its regions changed.")
+    iterations = Option("max-iterations", 10, "How often an op is tried again after its regions changed.", minimum=1)
     return [
         PassSpec(
             "canonicalize",

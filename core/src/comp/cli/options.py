@@ -60,7 +60,7 @@ def _job(
 ) -> Job:
     registry = default_registry()
     shapes = [_parse_shape(text) for text in shape] if shape else None
-    settings = Settings(target, cpu, shapes, read_params(params) if params else {}, donate, channel)
+    settings = Settings(target, cpu, shapes, read_params(params) if params else {}, donate, channel, spare_params=True)
     job = Job(Context(registry, settings), pipeline, target_pipeline, pipeline_files(files), verify_each)
     for name in after or ():
         if name != "all" and name not in registry.passes:

@@ -87,9 +87,12 @@ def _option_value(option: Option, node: Node) -> Any:
         return tuple(part for name in node.names(what) for part in name.split(",") if part)
     text = node.expect(str, what)
     try:
-        return _BOOLEANS[text.lower()] if kind is bool else kind(text)
+        value: Any = _BOOLEANS[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):
         raise node.error(f"{what} must be {_EXPECTED[kind]}, got '{text}'") from None
+    if option.minimum is not None and value < option.minimum:
+        raise node.error(f"{what} must be at least {option.minimum}, got {text}")
+    return value
 
 
 def parse_passes(text: str, registry: Registry) -> list[Step]:
