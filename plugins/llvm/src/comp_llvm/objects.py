@@ -14,8 +14,8 @@ from comp_llvm.emit import Definition, define, module_text
 from comp_llvm.workers import Workers
 from comp_std.func import Func
 
-# A module costs LLVM about as much as thirty instructions do. Smaller ones would spread better over threads.
-BATCH_INSTRUCTIONS = 100
+# Instructions for one module, which itself costs LLVM as much as thirty do. Small first ones start threads early.
+BATCH_SIZES = range(100, 301, 25)
 MOST_THREADS = 4  # Python cannot write functions fast enough for more.
 _NOTHING = Definition("nothing", "define void @nothing() #0 { ret void }", {}, 0, cold=False)
 
@@ -77,7 +77,8 @@ class Compilation:
         definition = define(function, self._symbols, self.machine)
         batch = self._open[definition.cold]
         batch.append(_Written(function, _snapshot(function), definition))
-        if sum(each.definition.size for each in batch) >= BATCH_INSTRUCTIONS:
+        enough = BATCH_SIZES[min(len(self._batches), len(BATCH_SIZES) - 1)]
+        if sum(each.definition.size for each in batch) >= enough:
             self._submit(batch)
             self._open[definition.cold] = []
 
