@@ -181,3 +181,7 @@ def test_the_deepest_nesting_allowed_prints_and_parses():
 
 def test_equal_types_are_one_object():
     assert parse_type("tensor<2 x f32>", Registry()) is parse_type("tensor<2xf32>", Registry())
+
+
+def test_a_lone_carriage_return_ends_a_comment():
+    assert "toy.done" in print_op(parse("// a remark\rtoy.done\r"))

@@ -201,3 +201,55 @@ def test_a_gather_from_a_table_that_turns_out_empty_reads_nothing():
     op = f"""\"stablehlo.gather"(%x0, %x1)
       {{dimension_numbers = #stablehlo.gather<{numbers}>, slice_sizes = array<i64: 0, 2>}}"""
     check(op, [floats(0, 2), np.int32([0, 5, -1])], [np.zeros((3, 2), np.float32)], dynamic=True)
+
+
+@pytest.mark.parametrize("target", ["cpu", "vmla"])
+def test_rng_draws_anew_in_each_turn_of_nested_loops(target):
+    def loop(name, state, body):
+        return f"""%{name}:2 = stablehlo.while(%{name}i = %zero, %{name}x = {state}) : {I}, !table
+          cond {{
+            %go = stablehlo.compare LT, %{name}i, %three : ({I}, {I}) -> {B}
+            stablehlo.return %go : {B}
+          }} do {{
+            {body}
+            %{name}next = stablehlo.add %{name}i, %one : {I}
+            stablehlo.return %{name}next, {"%a#1" if name == "b" else "%filled"} : {I}, !table
+          }}"""
+
+    draw = f"""%shape = stablehlo.constant dense<[1, 1, 4]> : tensor<3xi64>
+      %drawn = stablehlo.rng %low, %high, %shape, distribution = UNIFORM
+        : ({F}, {F}, tensor<3xi64>) -> tensor<1x1x4xf32>
+      %filled = stablehlo.dynamic_update_slice %ax, %drawn, %ai, %bi, %zero
+        : (!table, tensor<1x1x4xf32>, {I}, {I}, {I}) -> !table"""
+    source = f"""!table = tensor<3x3x4xf32>
+    func.func @main(%table: !table, %low: {F}, %high: {F}) -> !table {{
+      %zero = stablehlo.constant dense<0> : {I}
+      %one = stablehlo.constant dense<1> : {I}
+      %three = stablehlo.constant dense<3> : {I}
+      {loop("b", "%table", loop("a", "%bx", draw))}
+      return %b#1 : !table
+    }}"""
+    drawn = comp.compile(source, target)["main"](np.zeros((3, 3, 4), "f4"), np.float32(1), np.float32(2))
+    assert len(np.unique(drawn)) == drawn.size
+    assert drawn.min() >= 1 and drawn.max() < 2
+
+
+def test_a_slice_of_a_scalar_reads_as_mlir_prints_it():
+    source = f"""func.func @main(%x: {F}) -> {F} {{
+      %0 = stablehlo.dynamic_slice %x, , sizes = [] : ({F}) -> {F}
+      return %0 : {F}
+    }}"""
+    assert comp.compile(source)["main"](np.float32(3)) == 3
+
+
+def test_a_ranked_broadcast_takes_its_extents_from_a_shape():
+    op = '"shapex.ranked_broadcast_in_dim"(%x, %shape) {broadcast_dimensions = array<i64: 1>}'
+    source = f"""!shape = !shapex.ranked_shape<[?,4]>
+    func.func @main(%x: tensor<4xf32>, %y: tensor<?x4xf32>) -> tensor<?x4xf32> {{
+      %shape = shapex.get_ranked_shape %y : tensor<?x4xf32> -> !shape
+      %0 = {op} : (tensor<4xf32>, !shape) -> tensor<?x4xf32>
+      %1 = stablehlo.add %0, %y : tensor<?x4xf32>
+      return %1 : tensor<?x4xf32>
+    }}"""
+    x, y = floats(4), floats(3, 4)
+    np.testing.assert_array_equal(comp.compile(source)["main"](x, y), x + y)

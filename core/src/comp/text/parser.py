@@ -276,7 +276,7 @@ class Parser(AttributeParser):
         if dialect is None:
             raise self.error(f"unknown op '{name[:80]}'", start, f"no installed plugin has the dialect '{prefix[:80]}'")
         if rest not in dialect.ops:
-            close = difflib.get_close_matches(rest[:80], dialect.ops, 1)
+            close = sorted(difflib.get_close_matches(rest[:80], dialect.ops, 2), key=lambda op: op[0] != rest[:1])
             raise self.error(
                 f"unknown op '{name[:80]}'", start, f"did you mean {prefix}.{close[0]}?" if close else None
             )
@@ -309,6 +309,8 @@ class Parser(AttributeParser):
 
 def parse_module(text: str, registry: Dialects, filename: str = "<text>", first_line: int = 1) -> Module:
     """Read a whole file, without verifying it."""
+    if "\r" in text:
+        text = re.sub("\r(?!\n)", "\n", text)  # A lone carriage return ends a line too.
     collecting = gc.isenabled()
     gc.disable()  # Nothing built here is garbage, and looking for some takes as long as the parsing.
     try:

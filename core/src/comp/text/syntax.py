@@ -197,10 +197,11 @@ class Syntax:
 
         def read(p: Parser, parts: _Parts) -> None:
             start = p.pos
-            if p.accept_all(*literals) and p.peek(rest[0].opening):
+            is_led = p.accept_all(*literals)
+            if is_led and p.peek(rest[0].opening):
                 for directive in rest:
                     directive.read(p, parts)
-            else:
+            elif not (is_led and literals == [","] and p.peek(",")):  # MLIR may print an empty list as `, ,`.
                 p.pos = start
 
         return _Directive(read, lambda op, p: _write(members, op, p) if any(test(op) for test in tests) else "")

@@ -9,7 +9,7 @@ from typing import Any
 from comp.ir import Block, Builder, ComplexType, FloatType, Op, Region, Value, f32, f64, i32
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.expand import complex, matrices, random, real
+from comp_stablehlo.expand import complex, matrices, random, real, turns
 from comp_stablehlo.expand.complex import Pair
 from comp_stablehlo.expand.terms import Term
 from comp_stablehlo.prepare import building
@@ -84,4 +84,9 @@ def expand_complex(root: Op, context: Any = None, keep: Collection[str] = ()) ->
 
 def expand_algorithms(root: Op, context: Any = None, keep: Collection[str] = ()) -> None:
     seeds = count()
-    _expand(root, _ALGORITHMS | {hlo.Rng: lambda op, b: random.distribution(op, b, next(seeds))}, keep)
+    counted: set[Block] = set()
+
+    def draw(op: hlo.Rng, b: Builder) -> Value:
+        return random.distribution(op, b, next(seeds), turns.turn_of(op, b, counted))
+
+    _expand(root, _ALGORITHMS | {hlo.Rng: draw}, keep)

@@ -113,13 +113,13 @@ def _fraction(bits: Term, element: FloatType) -> Term:
     return (bits >> 64 - digits).to(element) * 2.0**-digits
 
 
-def distribution(op: hlo.Rng, b: Builder, seed: int) -> Value:
-    """The op has no state to advance, so its numbers depend only on `seed`."""
+def distribution(op: hlo.Rng, b: Builder, seed: int, turn: Term) -> Value:
+    """The op has no state to advance, so its numbers depend only on `seed` and the `turn` of its loops."""
     shape = elements(op.shape) if not op.result.type.is_static else op.result.type.shape
     size, element = building.multiply_extents(b, shape), op.result.type.element
     key = Term(b, building.constant(b, seed, u64))
     counters = _counting(key.like(0), size)
-    words = [word.reshape(shape) for word in philox(key, counters, counters.like(0))]
+    words = [word.reshape(shape) for word in philox(key, counters, turn.broadcast([size]))]
     bits, (low, high) = _joined(*words[:2]), (Term(b, limit).broadcast(shape) for limit in (op.a, op.b))
     if not isinstance(element, FloatType):
         span = high.to(u64) - low.to(u64)

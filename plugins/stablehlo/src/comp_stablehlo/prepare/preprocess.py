@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from comp.context import Context
-from comp.ir import Builder, DenseAttr, NumberAttr, Op, Value, constant_of, i64
+from comp.ir import DYNAMIC, Builder, DenseAttr, NumberAttr, Op, Value, constant_of, i64, index
 from comp.rewrite import PatternSet
+from comp_shape import shapex
 from comp_shape.extents import Extent, broadcast_extents, extents
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -39,6 +40,15 @@ def constant_like(op: chlo.ConstantLike, b: Builder) -> Value:
     if not isinstance(number, (int, float, complex)):
         raise op.error(f"needs a number as its value, got {number}")
     return cast(b, full(b, number, op.result.type.element, extents(op.operand, b)), op.result.type)
+
+
+@patterns.pattern
+def ranked_broadcast(op: shapex.RankedBroadcastInDim, b: Builder) -> Value:
+    sizes = [
+        b.emit(shapex.RankedDim, op.shape, index=dim, type=index) if size == DYNAMIC else size
+        for dim, size in enumerate(op.result.type.shape)
+    ]
+    return cast(b, broadcast(b, op.operand, sizes, op.dims), op.result.type)
 
 
 @patterns.pattern
