@@ -49,3 +49,20 @@ def test_export_names_the_weights(model, tmp_path):
 def test_export_refuses_a_model_in_training():
     with pytest.raises(comp.Error, match="changes running_mean in place"):
         comp_torch.export(nn.BatchNorm1d(3), torch.randn(4, 3))
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+def test_layers_that_pytorch_fuses_for_inference(norm_first):
+    torch.compiler.reset()
+    encoder = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, norm_first=norm_first).eval()
+    attention, padding = nn.MultiheadAttention(8, 2, batch_first=True).eval(), torch.tensor([[0, 0, 1], [0, 0, 0]]) > 0
+    for parameter in [*encoder.parameters(), *attention.parameters()]:
+        nn.init.normal_(parameter, std=0.5)
+
+    def f(x):
+        y = encoder(x, src_key_padding_mask=padding)
+        return attention(y, y, y), nn.functional.interpolate(y, scale_factor=2)
+
+    with torch.no_grad():
+        x = torch.randn(2, 3, 8)
+        torch.testing.assert_close(torch.compile(f, backend="comp")(x), f(x), rtol=1e-4, atol=1e-4)

@@ -10,21 +10,11 @@ import torch
 from torch.export.graph_signature import InputKind
 from torch_mlir import fx
 from torch_mlir.compiler_utils import TorchMlirCompilerError
-from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 import comp
 from comp_stablehlo.formats.named import Export
+from comp_torch.decompositions import decompositions
 from comp_torch.tensors import to_array
-
-
-def _layer_norm(x: Any, shape: Sequence[int], weight: Any, bias: Any, epsilon: float) -> tuple[Any, Any, Any]:
-    """PyTorch computes this in f32, where torch-mlir would take f64."""
-    dims, wide = list(range(-len(shape), 0)), x.to(torch.promote_types(x.dtype, torch.float32))
-    mean = wide.mean(dims, keepdim=True)
-    centred = wide - mean
-    scale = torch.rsqrt((centred * centred).mean(dims, keepdim=True) + epsilon)
-    result = centred * scale if weight is None else centred * scale * weight
-    return (result if bias is None else result + bias).to(x.dtype), mean, scale
 
 
 @dataclass(frozen=True)
@@ -38,10 +28,9 @@ class Lowered:
 
 
 def lower(module: torch.nn.Module, inputs: Sequence[Any], dynamic_shapes: Any = None) -> Lowered:
-    decompositions = {**get_decomposition_table(), torch.ops.aten.native_layer_norm.default: _layer_norm}
     with torch.no_grad():
         program = torch.export.export(module, tuple(inputs), dynamic_shapes=dynamic_shapes)
-        program = program.run_decompositions(decompositions)
+        program = program.run_decompositions(decompositions())
     graph, state = program.graph_module.graph, {**program.state_dict, **program.constants}
 
     weights, names = {}, []
@@ -61,5 +50,7 @@ def lower(module: torch.nn.Module, inputs: Sequence[Any], dynamic_shapes: Any = 
     except (TorchMlirCompilerError, NotImplementedError) as error:
         lines = str(error).splitlines() or [type(error).__name__]
         cause = next((line.partition("error: ")[2] for line in lines if "error: " in line), lines[0])
+        if cause.endswith(":"):  # MLIR has printed them itself.
+            cause = "its diagnostics are above, on standard error"
         raise comp.Error(f"torch-mlir cannot turn this model into StableHLO: {cause[:300]}") from error
     return Lowered(Export.of(text, weights, names), names, list(program.graph_signature.output_specs), constants)

@@ -1,0 +1,90 @@
+"""PyTorch ops that torch-mlir lacks or does badly, as simpler ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._decomp import get_decompositions
+from torch.nn import functional
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+
+aten = torch.ops.aten
+
+# PyTorch's own decompositions of these are enough.
+_FROM_PYTORCH = [
+    aten.upsample_nearest1d,
+    aten.upsample_nearest2d,
+    aten.upsample_nearest3d,
+    aten.upsample_bilinear2d,
+]
+
+
+def decompositions() -> dict[Any, Any]:
+    return {
+        **get_decomposition_table(),
+        **get_decompositions(_FROM_PYTORCH),
+        aten.native_layer_norm.default: _layer_norm,
+        aten._native_multi_head_attention.default: _attention,
+        aten._transformer_encoder_layer_fwd.default: _encoder_layer,
+    }
+
+
+def _layer_norm(x: Any, shape: Sequence[int], weight: Any, bias: Any, epsilon: float) -> tuple[Any, Any, Any]:
+    """PyTorch computes this in f32, where torch-mlir would take f64."""
+    dims, wide = list(range(-len(shape), 0)), x.to(torch.promote_types(x.dtype, torch.float32))
+    mean = wide.mean(dims, keepdim=True)
+    centred = wide - mean
+    scale = torch.rsqrt((centred * centred).mean(dims, keepdim=True) + epsilon)
+    result = centred * scale if weight is None else centred * scale * weight
+    return (result if bias is None else result + bias).to(x.dtype), mean, scale
+
+
+def _attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    width: int,
+    heads: int,
+    in_weight: Any,
+    in_bias: Any,
+    out_weight: Any,
+    out_bias: Any,
+    mask: Any = None,
+    need_weights: bool = True,
+    average_weights: bool = True,
+    mask_type: int | None = None,
+) -> tuple[Any, Any]:
+    """What `nn.MultiheadAttention` calls for inference. It hides the positions where the mask is not zero."""
+    q, k, v = (
+        functional.linear(x, weight, bias).unflatten(-1, (heads, -1)).transpose(1, 2)
+        for x, weight, bias in zip((query, key, value), in_weight.chunk(3), in_bias.chunk(3), strict=True)
+    )
+    scores = (q * (width // heads) ** -0.5) @ k.mT
+    if mask is not None:
+        is_of_padding = mask_type == 1
+        scores = scores.masked_fill((mask[:, None, None] if is_of_padding else mask) != 0, -torch.inf)
+    weights = scores.softmax(-1)
+    result = functional.linear((weights @ v).transpose(1, 2).flatten(2), out_weight, out_bias)
+    return result, weights.mean(1) if average_weights else weights
+
+
+def _encoder_layer(x: Any, *arguments: Any) -> Any:
+    """What `nn.TransformerEncoderLayer` calls for inference."""
+    width, heads, in_weight, in_bias, out_weight, out_bias, use_gelu, norm_first, epsilon = arguments[:9]
+    norm_1, norm_2, up, down = (arguments[i : i + 2] for i in range(9, 17, 2))
+    mask, mask_type = (*arguments[17:], None, None)[:2]
+
+    def attend(x: Any) -> Any:
+        return _attention(x, x, x, width, heads, in_weight, in_bias, out_weight, out_bias, mask, mask_type=mask_type)[0]
+
+    def feed_forward(x: Any) -> Any:
+        return functional.linear((functional.gelu if use_gelu else functional.relu)(functional.linear(x, *up)), *down)
+
+    def normalised(x: Any, norm: Any) -> Any:
+        return _layer_norm(x, x.shape[-1:], norm[0], norm[1], epsilon)[0]
+
+    for block, norm in (attend, norm_1), (feed_forward, norm_2):
+        x = x + block(normalised(x, norm)) if norm_first else normalised(x + block(x), norm)
+    return x
