@@ -24,6 +24,13 @@ def one_skips(channel, cancellation):
         channel.all_gather((0, 1, 2), np.zeros(2))
 
 
+def one_finalizes(channel, cancellation):
+    from mpi4py import MPI
+
+    if channel.rank == 1:
+        MPI.Finalize()
+
+
 def cycle(channel, cancellation):
     channel.all_gather((channel.rank, (channel.rank + 1) % 3), np.zeros(2))
 
@@ -46,6 +53,7 @@ def job(work):
     [
         (other_shapes, "an all_gather of float64[3]"),
         (one_skips, "the end of a sharded call"),
+        (one_finalizes, "its exit"),
         (cycle, "3 ranks wait for each other"),
     ],
 )

@@ -39,7 +39,10 @@ class Job:
         self.ranks: int | None = self._comm.size
         if self._comm.size > 1:
             sys.excepthook = lambda kind, error, trace: self.abort(error)
-            atexit.register(self._leave)
+            # MPI_Finalize starts by deleting this attribute, so a script that calls it itself leaves there.
+            self._presence = mpi.Comm.Create_keyval(delete_fn=lambda *_: self._leave())
+            mpi.COMM_SELF.Set_attr(self._presence, True)
+            atexit.register(self._at_exit)
 
     def run(self, size: int, work: Callable[[Channel, Any], T]) -> list[T]:
         if size != self.ranks:
@@ -69,12 +72,15 @@ class Job:
         self._mpi.COMM_WORLD.Abort(1)
         raise SystemExit(1)
 
-    def _leave(self) -> None:
+    def _at_exit(self) -> None:
         if os.getpid() == self._pid and not self._mpi.Is_finalized():
-            try:
-                self._meetings.meet(self._everyone, "its exit")
-            except Error as error:
-                self.abort(error)
+            self._mpi.COMM_SELF.Delete_attr(self._presence)
+
+    def _leave(self) -> None:
+        try:
+            self._meetings.meet(self._everyone, "its exit")
+        except Error as error:
+            self.abort(error)
 
 
 @cache

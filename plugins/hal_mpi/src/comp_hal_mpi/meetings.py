@@ -7,7 +7,6 @@ out: a slow rank is never taken for a stuck one.
 
 from __future__ import annotations
 
-import os
 import time
 from collections import Counter
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from comp.errors import Error
 from comp_hal.collectives.channel import Group
 
 _ARRIVAL, _PROBE = 1, 2  # MPI tags
-_SPIN_SECONDS = 0.005
+_SPIN_SECONDS = 0.0005  # Then it naps, which lets other ranks run where they share a core.
 _PROBE_AFTER_SECONDS = 0.25
 _LONGEST_NAP_SECONDS = 0.01
 
@@ -59,7 +58,6 @@ class Meetings:
         while not self._comm.iprobe(source, _ARRIVAL):
             waited = time.monotonic() - start
             if waited < _SPIN_SECONDS:
-                os.sched_yield()
                 continue
             wait = self._received.total()
             if waited > _PROBE_AFTER_SECONDS and not has_probed:
