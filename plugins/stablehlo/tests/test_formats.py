@@ -1,6 +1,7 @@
 """Bytecode and serialised exports, as MLIR's and JAX's own writers make them."""
 
 import io
+import os
 import random
 
 import numpy as np
@@ -108,16 +109,16 @@ def test_the_call_as_written(exported, tmp_path):
         f({"w": w}, 5, x, scale=2.0)
 
 
-def test_damage_is_an_error_or_another_program(exported):
-    rng, refused = random.Random(0), 0
-    for data in [artifact("0.9.0"), artifact(), exported] * 200:
+def test_fuzzed_files_are_an_error_or_another_program(exported):
+    rng, refused, rounds = random.Random(0), 0, -(-int(os.environ.get("COMP_FUZZ", 600)) // 3)
+    for data in [artifact("0.9.0"), artifact(), exported] * rounds:
         damaged, position = bytearray(data), rng.randrange(4, len(data))
         damaged[position] = rng.choice([rng.randrange(256), damaged[position] ^ 2])
         try:
             str(comp.parse(bytes(damaged)))
         except comp.Error:
             refused += 1
-    assert refused > 200
+    assert refused > rounds
 
 
 def test_shard_map_in_an_export():

@@ -22,7 +22,7 @@ from comp_vm.program import Program
 
 DATA = Path(__file__).with_name("data")
 VERSION_1 = DATA / "version_1.comp"
-FUZZ_INPUTS = int(os.environ.get("COMP_FUZZ_INPUTS", "1500"))
+FUZZ_INPUTS = int(os.environ.get("COMP_FUZZ", "1500"))
 
 
 def bind_config(float, nan, text, nothing, type, list, splat, code):
