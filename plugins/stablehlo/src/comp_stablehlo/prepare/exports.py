@@ -43,7 +43,7 @@ def _export(function: func.Func, settings: Settings) -> None:
     attrs = dict(zip(arguments, function.arg_attrs or [DictAttr()] * len(arguments), strict=True))
     names = {arg: next((attrs[arg][key] for key in _NAME_KEYS if key in attrs[arg]), None) for arg in arguments}
     if settings.params:
-        _bind(function, names, settings.params)
+        _bind(function, names, settings.params, settings.spare_params)
         arguments = function.entry.args
         function.arg_attrs = tuple(attrs[argument] for argument in arguments)
     if settings.shapes:
@@ -87,11 +87,13 @@ def _stand_in(function: func.Func, argument: Value, value: Value, declared: Any)
     argument.replace_uses(value, users)
 
 
-def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mapping[str, Any]) -> None:
+def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mapping[str, Any], spare: bool) -> None:
     by_name = {spelling: arg for arg, name in names.items() for spelling in _spellings(name, arg.index)}
     b = Builder(function.entry, function.entry.first, function.loc)
     bound = set()
-    for name, given in params.items():
+    # A checkpoint may hold more than the program takes, but one that fits nowhere is surely the wrong file.
+    wanted = {name: params[name] for name in params if name in by_name} if spare else {}
+    for name, given in (wanted or params).items():
         if name not in by_name:
             known = ", ".join(name or f"arg{arg.index}" for arg, name in names.items())
             raise Error(f"@{function.sym_name} has no argument named '{name}'", hint=f"its arguments are {known}")
