@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Any
 
 from comp.context import Context
@@ -13,7 +12,7 @@ def run(root: Op, context: Context | None = None) -> None:
     _merge_inside(root, {})
 
 
-def _merge_inside(parent: Op, known: dict[Hashable, Op]) -> None:
+def _merge_inside(parent: Op, known: dict[Any, Op]) -> None:
     if parent.isolated:
         known = {}
     for region in parent.regions:
@@ -26,12 +25,12 @@ def _merge_inside(parent: Op, known: dict[Hashable, Op]) -> None:
         _forget(known, outside)
 
 
-def _forget(known: dict[Hashable, Op], size: int) -> None:
+def _forget(known: dict[Any, Op], size: int) -> None:
     for _ in range(len(known) - size):
         known.popitem()
 
 
-def _merge_block(block: Block, known: dict[Hashable, Op]) -> None:
+def _merge_block(block: Block, known: dict[Any, Op]) -> None:
     following = block.first
     while following is not None:
         op, following = following, following.next
