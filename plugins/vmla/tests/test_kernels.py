@@ -45,6 +45,15 @@ def test_edges_of_arithmetic(name, dtype, operands, expected):
     assert result.tobytes() == np.array(expected, dtype).tobytes()
 
 
+@pytest.mark.parametrize(
+    ("dtype", "ascending"),
+    [(np.float32, [-np.nan, -np.inf, -0.0, 0.0, np.inf, np.nan]), (ml_dtypes.float8_e4m3fnuz, [np.nan, -240, 0, 240])],
+)
+def test_total_order(dtype, ascending):
+    x = np.array(ascending, dtype)
+    assert KERNELS["compare"](x[:-1], x[1:], direction="LT", total_order=True).all()
+
+
 def test_floats_saturate_into_integers():
     x = np.array([np.nan, np.inf, -1e30, 2.0**63, -2.9], np.float32)
     assert cast(x, np.dtype(np.int64)).tolist() == [0, 2**63 - 1, -(2**63), 2**63 - 1, -2]

@@ -184,6 +184,8 @@ def _total_order_key(x: Array) -> Array:
     if float(ml_dtypes.finfo(x.dtype).min) > 0:  # the format has no sign bit
         return bits
     magnitude = (bits & (sign - 1)).astype(np.int64)
+    if x.dtype.name.endswith("fnuz"):  # its one NaN has the bits of -0, and sorts as any negative NaN does
+        magnitude = np.where(bits == sign, sign, magnitude)
     return np.where(bits & sign, ~magnitude, magnitude)
 
 
