@@ -196,6 +196,11 @@ def interleaved(count):
     return lambda g: [g.concatenate(2, *(g.clamp(g.input(7, 1013, 1)) for _ in range(count)))]
 
 
+def times_a_splat(g):
+    splat = g.op("constant", [], np.full((32, 3), 2, "q"), "{value = dense<2> : tensor<32x3xi64>}")
+    return [g.einsum("ik,kj->ij", g.input(203, 32, dtype="q"), splat)]
+
+
 def transposed(dtype, *shape):
     return lambda g: [g.clamp(g.transpose(g.input(*shape, dtype=dtype), *range(1, len(shape)), 0))]
 
@@ -230,6 +235,7 @@ CASES = {
     "convolution with streamed weights": convolution((1, 3, 3, 100), (3, 3, 100, 400)),
     "tiny matrices": product("bik,bkj->bij", (203, 3, 3), (203, 3, 3)),
     "scatter by owners": lambda g: [g.scatter_add(g.input(51, 40), 5003)],
+    "times a splat": times_a_splat,
     "gathers": lambda g: [g.clamp(g.take(g.input(50, 37), 203)), g.clamp(g.take(g.input(50), 203))],
     "transpose": transposed("f", 101, 203),
     "transpose of doubles": transposed("d", 35, 3, 101),
@@ -244,7 +250,7 @@ CPUS = [None, *(machine.cpu for machine in runnable_machines()[1:])]
 SYMBOLIC = [
     *(("packed", [203]), ("packed", [203, 70, 130]), ("packed by transposing", [75, 70]), ("read in place", [3])),
     *(("perceptron", [203]), ("attention", [2, 101]), ("normalized rows", [203, 101]), ("convolution", [2, 13, 7])),
-    *(("transpose", [101, 203]), ("scatter of rows", [50, 500])),
+    *(("times a splat", [203]), ("transpose", [101, 203]), ("scatter of rows", [50, 500])),
 ]
 
 

@@ -9,7 +9,7 @@ from comp.ir import Builder, Op, Value, f32, f64, i8, i16, i32, i64
 from comp_affine.index import ONE, Expr, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg import build
-from comp_linalg.fusion.roots import SHORT_REDUCTION
+from comp_linalg.fusion.roots import SHORT_REDUCTION, is_immediate
 from comp_linalg.indexing import Indexer, Origin, indices, splat_of
 from comp_linalg.ops import Contract, Reduce, View
 from comp_linalg.reductions.pairs import as_pairs
@@ -43,6 +43,8 @@ def contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> No
     axes = indexer.axes(op.inputs[0])
     kept, summed = axes[: -op.count], axes[-op.count :]
     origins = [indexer.origin(factor, indices(axes)) for factor in product.operands]
+    if any(is_immediate(origin.value) for origin in origins):  # A tile reads memory, and this has none.
+        return
     # The output channels of a grouped convolution are two axes in one: the group, and the channel within it.
     space = Space(kept, [_address(indexer, origin) for origin in origins])
     if any(stride(address, axis.var) is None for address in space.watched for axis in kept):
