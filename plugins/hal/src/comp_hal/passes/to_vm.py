@@ -50,7 +50,10 @@ def run(module: Op, context: Context) -> None:
             op.function_type = FunctionType(*map(_vm_types, (op.function_type.inputs, op.function_type.results)))
             if not op.is_declaration:
                 _Lowering(op, binary.device).run()
-    _load_first(binary)
+    # A program that never uses the device holds no machine code, and so runs on any CPU.
+    if any(isinstance(op, vm.Invoke) and op.callee.startswith(f"{binary.device}.") for op in module.walk()):
+        _load_first(binary)
+    binary.erase()
 
 
 def _vm_types(types: Sequence[Type]) -> list[Type]:
@@ -65,7 +68,6 @@ def _load_first(binary: hal.ExecutableBinary) -> None:
     config = {"objects": tuple(code.array.tobytes() for code in binary.objects), "requires": dict(binary.requires)}
     b.create(vm.Invoke, (), types=(), callee=f"{binary.device}.load", config=config)
     b.create(func.Return, ())
-    binary.erase()
 
 
 class _Place(NamedTuple):
