@@ -12,7 +12,7 @@ from .library import KERNELS
 from .pool import threads
 
 _TASKS_PER_THREAD = 8
-_FLOPS_PER_TASK = 1 << 26
+_FLOPS_PER_TASK = 1 << 23  # A trial this short can fit between other processes' turns on a core.
 _WORDS = 1 << 26  # 256 MiB, past any cache
 
 
@@ -20,9 +20,8 @@ _WORDS = 1 << 26  # 256 MiB, past any cache
 def flops_per_second() -> float:
     """Multiply-adds of f32 in the widest vectors, each counted as two."""
     totals = np.empty(_TASKS_PER_THREAD * threads(), np.float32)
-    return (
-        totals.size * _FLOPS_PER_TASK / _seconds("comp_multiply_adds", totals.size, _FLOPS_PER_TASK, totals.ctypes.data)
-    )
+    seconds = _seconds("comp_multiply_adds", totals.size, _FLOPS_PER_TASK, totals.ctypes.data, trials=100)
+    return totals.size * _FLOPS_PER_TASK / seconds
 
 
 @cache
@@ -30,8 +29,10 @@ def bytes_per_second() -> float:
     """Reads from main memory."""
     totals, words = np.empty(_TASKS_PER_THREAD * threads(), np.uint32), np.ones(_WORDS, np.uint32)
     each = _WORDS // totals.size
-    return words.nbytes / _seconds("comp_read_words", totals.size, each, words.ctypes.data, totals.ctypes.data)
+    return words.nbytes / _seconds(
+        "comp_read_words", totals.size, each, words.ctypes.data, totals.ctypes.data, trials=7
+    )
 
 
-def _seconds(kernel: str, tasks: int, *arguments: int) -> float:
-    return min(repeat(lambda: run_kernel(KERNELS[kernel], np.array(arguments), tasks), number=1, repeat=7))
+def _seconds(kernel: str, tasks: int, *arguments: int, trials: int) -> float:
+    return min(repeat(lambda: run_kernel(KERNELS[kernel], np.array(arguments), tasks), number=1, repeat=trials))
