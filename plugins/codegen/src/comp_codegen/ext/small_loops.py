@@ -18,8 +18,9 @@ from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import UNTIED, Dispatch
+from comp_linalg.ext import Scatter
 from comp_linalg.indexing import cycles, is_elementwise
-from comp_linalg.ops import Reduce
+from comp_linalg.ops import Reduce, View
 from comp_shape.extents import extents
 from comp_std import arith, cf, scf, tensor
 
@@ -45,6 +46,7 @@ def _is_promising(loop: scf.While) -> bool:
     for op in loop.walk():
         if not (op.pure or op.terminator or _is_steady_check(op, loop)):
             return False
+        scalar_ops += _choosing_ops(op, loop)
         if not is_elementwise(op) and type(op) is not Reduce:
             continue
         domain = op.operands[0] if type(op) is Reduce else op.results[0]
@@ -55,6 +57,16 @@ def _is_promising(loop: scf.While) -> bool:
         scalar_cycles += size * cycles(op)
         vector_cycles += cycles(op)
     return scalar_ops <= _MOST_SCALAR_OPS and scalar_cycles <= _LAUNCH_CYCLES + _SCALAR_SLOWDOWN * vector_cycles
+
+
+def _choosing_ops(op: Op, loop: scf.While) -> int:
+    """Registers have no addresses: an element at a computed index takes a test and a select for each of them."""
+    if not isinstance(op, (View, Scatter)) or not op.symbols:
+        return 0
+    indexed, moved = (op.source, op.result) if isinstance(op, View) else (op.targets[0], op.updates[0])
+    if not (is_small(indexed) and is_small(moved)) or indexed.block is loop.block:
+        return 0
+    return 2 * indexed.type.size * moved.type.size
 
 
 def _is_steady_check(op: Op, loop: scf.While) -> bool:
