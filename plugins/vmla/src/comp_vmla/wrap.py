@@ -48,5 +48,7 @@ def _stub(host: Builder, function: func.Func, executable: hal.Executable, entry:
     stub = func.Func.build(host, function.sym_name, signature.inputs, signature.results)
     stub.attrs |= {key: function.attrs.pop(key) for key in HOST_ATTRIBUTES if key in function.attrs}
     b = host.at(stub.entry)
-    names = {"executable": executable.sym_name, "entry_point": entry.sym_name}
-    b.create(func.Return, b.create(hal.Call, stub.entry.args, types=signature.results, **names).results)
+    call = b.create(
+        hal.Call, stub.entry.args, types=signature.results, executable=executable.sym_name, entry_point=entry.sym_name
+    )
+    b.create(func.Return, call.results)

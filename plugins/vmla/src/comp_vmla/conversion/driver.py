@@ -28,7 +28,8 @@ PATTERNS = stablehlo.patterns | standard.patterns | bindings.patterns | folds
 
 def run(module: Op, context: Context) -> None:
     patterns = PATTERNS | context.registry.patterns("vmla-conversion")
-    for root in [op for op in module.regions[0].entry if isinstance(op, hal.Executable)] or [module]:
+    executables: list[Op] = [op for op in module.regions[0].entry if isinstance(op, hal.Executable)]
+    for root in executables or [module]:
         for function in symbols(root).values():
             if isinstance(function, func.Func) and function.is_public and not function.is_declaration:
                 bindings.add_interface(function)
