@@ -13,7 +13,7 @@ from comp_codegen.nest import Nest
 from comp_codegen.points import Point, across
 from comp_codegen.survey import Survey
 from comp_linalg.ext import Scan
-from comp_linalg.indexing import indices
+from comp_linalg.indexing import cycles, indices
 
 
 def lower(job: Job, op: Scan) -> None:
@@ -27,6 +27,7 @@ def lower(job: Job, op: Scan) -> None:
     survey = Survey(elements, op.inputs, tuple(positions))
     for target, value in zip(targets, op.results, strict=True):
         survey.add(target.address(tuple(positions)), value)
+    survey.levels[0].cycles += sum(map(cycles, op.body.entry.ops[:-1]))
     nest = Nest(survey, axes)
     nest.cycles *= estimate(scanned.extent)
     at = nest.moved(tuple(positions))

@@ -31,6 +31,7 @@ class Place(NamedTuple):
     loops: tuple[Axis, ...]
     plain: bool = True  # under no guard and in no reduction
     packed: bool = False  # part of the columns of a contraction
+    copies: int = 1  # of its code, that short reductions unroll
 
 
 class Read(NamedTuple):
@@ -199,7 +200,7 @@ class _Finder:
 
     def _is_worth_storing(self, op: Any, uses: Uses) -> bool:
         result, kind = op.results[0], type(op)
-        if result in self.stored:
+        if result in self.stored or (kind is Reduce and any(at.copies > SHORT_REDUCTION for at in uses.values())):
             return True
         if result in self.tails:
             return not self.recompute or not self._is_absorbed(op, uses)
@@ -287,7 +288,8 @@ class _Finder:
             summed = self.indexer.reduced_axes(op)
             if self._is_long(op):
                 root.reduction = op
-            at, place = at + indices(summed), Place((*place.loops, *summed), False, place.packed)
+            copies = place.copies * (1 if self._is_long(op) else volume(summed))
+            at, place = at + indices(summed), Place((*place.loops, *summed), False, place.packed, copies)
         root.work += (cycles(op) + 1) * _evaluations(at, place.loops) / 16
         for operand in op.operands:
             need(operand, root, at, place)
