@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.conversion import refusal
-from comp.ir import Builder, Op, TensorType, UnrealizedCast, Value
+from comp.ir import Builder, Op, TensorType, UnrealizedCast, Value, enclosing_table
 from comp_shape.extents import extents, tie
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -54,4 +54,6 @@ def to_linalg(module: Op, context: Any = None) -> None:
 def verify_lowered(module: Op, context: Any = None) -> None:
     left = [op for op in module.walk() if op.dialect.name in _INPUT_DIALECTS and not op.terminator]
     if left:
-        raise refusal("these ops cannot be compiled", left)
+        is_nested = enclosing_table(left[0]) is not module
+        hint = "only the outermost module's functions are compiled; remove the module around this one"
+        raise refusal("these ops cannot be compiled", left, hint if is_nested else None)
