@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import DTYPES, DYNAMIC, DenseAttr, Op, TensorType, Value, constant_of
+from comp.ir import DYNAMIC, DenseAttr, Op, TensorType, Value, constant_of
 from comp_affine.index import UNBOUNDED, Atom, Expr, Var, expr, variable
 from comp_affine.space import Axis, estimate
 from comp_linalg.ext import Scan, Scatter
@@ -80,7 +80,7 @@ def splat_of(value: Value) -> Any:
 
 
 def item_bytes(value: Value) -> int:
-    return DTYPES[value.type.element].itemsize
+    return max(int(value.type.element.width) // 8, 1)
 
 
 class Indexer:

@@ -175,6 +175,11 @@ def _reduce_precision(op: hlo.ReducePrecision, e: Lanes, x: Value) -> Value:
         is_odd = e(arith.AndI, e(arith.ShRUI, bits, dropped), 1)
         bits = e(arith.AndI, e(arith.AddI, bits, e(arith.AddI, is_odd, (1 << dropped - 1) - 1)), -(1 << dropped))
     rounded = e.cast(arith.Bitcast, bits, element)
+    if op.mantissa_bits < own.nmant and own.minexp > ml_dtypes.finfo(DTYPES[element]).minexp:
+        # Widening made the type's subnormals normal, but they round to multiples of a fixed step.
+        step = 2.0 ** (own.minexp - op.mantissa_bits)
+        stepped = e(arith.MulF, e(math.RoundEven, e(arith.MulF, wide, 1 / step)), step)
+        rounded = e.select(e.compare("olt", e(math.AbsF, wide), 2.0**own.minexp), stepped, rounded)
     if op.exponent_bits < own.nexp:
         size, bias = e(math.AbsF, rounded), (1 << op.exponent_bits - 1) - 1
         size = e.select(e.compare("oge", size, 2.0 ** (bias + 1)), float("inf"), size)
