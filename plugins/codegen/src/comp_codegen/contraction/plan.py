@@ -23,7 +23,8 @@ _BLOCK_COLUMN_BYTES = 256  # Rows are read once for each block, so it should not
 _BLOCKED_ROWS = 512
 _IN_PLACE_TILES = 2  # With no more tiles of rows, a copy of the columns would cost more than it saves.
 _STREAM_TILES = 12
-_STREAM_BYTES, _STREAM_STEPS = 3072, 32  # the width and height of a slab that is read in place
+_STREAM_BYTES = 6144  # the width of a slab that is read in place
+_STREAM_STEPS = 8, 64  # its least and greatest height: thin suits memory, and tall spreads the cost of resuming tiles
 
 
 class Tile(NamedTuple):
@@ -88,7 +89,7 @@ def plan(problem: Problem, machine: Machine, is_alone: bool, is_packed: bool, ex
         # Read in place, in thin and wide slabs, big columns come from memory nearly in order.
         blocks = max(2, min(n * problem.item_bytes // _STREAM_BYTES, _MOST_TASKS) & -2)
         if k * n * problem.item_bytes >= room and all_panels >= 2 * blocks:
-            steps = _STREAM_STEPS * (1 if in_place else 2)
+            steps = min(max(4 * m, _STREAM_STEPS[0]), _STREAM_STEPS[1])
             return Plan(tile, math.ceil(all_panels / blocks), all_tiles, steps, total, True)
     panel_bytes = max(k, 1) * tile.columns * problem.item_bytes
     panels = max(1, round(_BLOCK_COLUMN_BYTES / (tile.columns * problem.item_bytes)))
