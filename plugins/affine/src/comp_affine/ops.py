@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import (
@@ -15,12 +14,11 @@ from comp.ir import (
     Operand,
     Operands,
     Result,
-    Type,
-    Value,
     attr,
     index,
 )
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
+from comp_std.inference import GivesElement, GivesIndex
 
 affine = Dialect("affine", "Counted loops, and memory reached through index expressions.")
 
@@ -32,7 +30,7 @@ def check_map(op: Any, results: int) -> None:
 
 
 @affine.op("apply", pure=True)
-class Apply(Op):
+class Apply(GivesIndex):
     """The value of one index expression. A symbolic divisor of 0 counts as 1, so that it cannot trap."""
 
     indices: Operands[IndexType]
@@ -40,10 +38,6 @@ class Apply(Op):
     result: Result[IndexType]
     syntax = "[$indices] $map $attrs"
     spellings = BARE_MAP
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return (index,)
 
     def verify(self) -> None:
         check_map(self, 1)
@@ -72,7 +66,7 @@ class Yield(Op):
 
 
 @affine.op("load")
-class Load(Op):
+class Load(GivesElement):
     """Reads one element."""
 
     memref: Operand[MemRefType]
@@ -81,10 +75,6 @@ class Load(Op):
     result: Result[Any]
     syntax = "$memref[$indices] $map $attrs : type($memref)"
     spellings = BARE_MAP
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return (operands[0].type.element,)
 
     def verify(self) -> None:
         check_map(self, self.memref.type.rank)

@@ -27,6 +27,7 @@ from comp.ir import (
 )
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_affine.ops import check_map
+from comp_std.inference import GivesElement
 
 vector = Dialect("vector", "One-dimensional vectors, with masked access to flat buffers.")
 
@@ -37,16 +38,6 @@ def _check_access(op: Any, data: VectorType) -> None:
         raise op.error(f"cannot move {data} to or from {op.memref.type}")
     if op.mask is not None and op.mask.type is not data.with_element(i1):
         raise op.error(f"needs a mask of type {data.with_element(i1)}, got {op.mask.type}")
-
-
-class _Element(Op):
-    """An op whose result is of its first operand's element type."""
-
-    __slots__ = ()
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return (operands[0].type.element,)
 
 
 @vector.op("load")
@@ -149,7 +140,7 @@ class Shuffle(Op):
 
 
 @vector.op("extract", pure=True)
-class Extract(_Element):
+class Extract(GivesElement):
     """One lane."""
 
     source: Operand[VectorType]

@@ -106,7 +106,7 @@ def _even_chunk(count: int, size: int) -> int:
 def _ordered(survey: Survey, axes: list[Axis]) -> list[Axis]:
     """If a reduction reads a tensor that is too big for the cache, the axes that reuse it go inside."""
     elements = survey.elements
-    reduced = [touch for touch in survey.touches if touch.tensor is not None and touch.level.axes]
+    reduced = [touch for touch in survey.touches if touch.level.axes]
     sizes = [(elements.indexer.size(t.tensor) * item_bytes(t.tensor), t.address) for t in reduced if t.tensor]
     size, address = max(sizes, key=lambda each: each[0], default=(0, ZERO))
     if size < elements.f.machine.l2_bytes // 2:

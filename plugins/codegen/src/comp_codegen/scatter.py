@@ -13,7 +13,7 @@ from comp_codegen.nest import Nest
 from comp_codegen.points import Point
 from comp_codegen.survey import Survey
 from comp_linalg.ext import Scatter
-from comp_linalg.indexing import Index, Loaded, indices, item_bytes
+from comp_linalg.indexing import Index, indices, item_bytes
 from comp_shape.extents import untied
 
 _MOST_PARTS = 8  # Each part goes through all the indices again.
@@ -28,8 +28,8 @@ def lower(job: Job, op: Scatter) -> None:
     for argument in tied:
         kernel.input(argument, argument.type, keep=True)
     targets = [Buffer.dense(kernel.output(value.type.element), indexer.shape(value), None) for value in op.targets]
-    axes = [axis for axis in indexer.axes(op.updates[0]) if axis.extent is not ONE]
-    at = indices(indexer.axes(op.updates[0]))
+    domain = indexer.axes(op.updates[0])
+    axes, at = [axis for axis in domain if axis.extent is not ONE], indices(domain)
     part = None
     if not op.unique:
         part, axes, at = _divide(axes, at, indexer.apply(op, at).results, op.targets[0])
@@ -83,7 +83,7 @@ def _divide(axes: list[Axis], at: Index, places: Index, target: Value) -> tuple[
     """Find parts of the updates that meet different elements whatever the indices are, for threads to take."""
 
     def is_own(axis: Axis, place: Expr) -> bool:
-        return (place - place.offset).atom is axis.var and not any(type(atom) is Loaded for atom, _ in place.terms)
+        return (place - place.offset).atom is axis.var
 
     axis = next((axis for axis in axes if any(is_own(axis, place) for place in places)), None)
     if axis is None:

@@ -16,6 +16,7 @@ from comp.ir import Block, Builder, Region, TensorType, Type, Value
 from comp_affine.index import UNBOUNDED, Expr, Var, counter, delinearize, expr, is_nonnegative, linearize, variable
 from comp_affine.index_map import IndexMap
 from comp_linalg.ext import Scatter
+from comp_linalg.indexing import is_elementwise
 from comp_linalg.ops import Iota, Reduce, View, Yield
 from comp_shape import extents as tied
 from comp_shape.extents import Extent, static_shape, tie
@@ -57,7 +58,7 @@ class Domain:
 def extents(b: Builder, value: Value) -> list[Extent]:
     """A tensor's extents. An elementwise result need not be tied: it has those of its operands."""
     owner: Any = value.owner
-    while not value.type.is_static and "elementwise" in getattr(owner, "traits", ()):
+    while not value.type.is_static and is_elementwise(owner):
         value = owner.operands[-1]
         owner = value.owner
     return tied.extents(value, b)

@@ -9,12 +9,12 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import DYNAMIC, DenseAttr, Op, TensorType, Value, constant_of
+from comp.ir import DenseAttr, Op, TensorType, Value, constant_of
 from comp_affine.index import UNBOUNDED, Atom, Expr, Var, expr, variable
 from comp_affine.space import Axis, estimate
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.ops import Barrier, Contract, Iota, Reduce, Stage, View
-from comp_shape.extents import Extent, shape_extents
+from comp_shape.extents import Extent, filled, shape_extents
 from comp_shape.shapex import MakeRankedShape, TieShape
 from comp_std import arith
 
@@ -100,8 +100,7 @@ class Indexer:
         if not results or not isinstance(results[0].type, TensorType) or results[0].type.is_static:
             return
         if kind is View or kind is Iota:
-            dynamic = iter(op.extents)
-            shape = self.extents([next(dynamic) if n == DYNAMIC else n for n in results[0].type.shape])
+            shape = self.extents(filled(results[0].type.shape, op.extents))
         elif kind is Reduce or kind is Contract:
             shape = self.shape(op.operands[0])[: results[0].type.rank]
         elif kind in (Stage, Barrier, Scatter, Scan):

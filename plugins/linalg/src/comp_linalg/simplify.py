@@ -12,7 +12,7 @@ from comp_affine.index_map import IndexMap
 from comp_linalg import build
 from comp_linalg.ext import Scatter
 from comp_linalg.ops import Iota, Reduce, View
-from comp_shape.extents import tie
+from comp_shape.extents import filled, tie
 from comp_std import arith, tensor
 
 patterns = PatternSet()
@@ -29,13 +29,8 @@ def nothing_to_compute(op: Any, b: Builder) -> Any:
         return op.targets if 0 in op.updates[0].type.shape else None
     if 0 not in op.result.type.shape:
         return None
-    shape = _shape(op)
+    shape = filled(op.result.type.shape, op.extents)
     return tie(b, b.emit(tensor.Empty, op.extents, type=op.result.type), shape)
-
-
-def _shape(op: View | Iota) -> list[Any]:
-    dynamic = iter(op.extents)
-    return [extent if extent >= 0 else next(dynamic) for extent in op.result.type.shape]
 
 
 @patterns.on(View, Iota, Scatter)
@@ -70,7 +65,9 @@ def fold_view(op: View, b: Builder) -> Any:
         if not (0 in source.type.shape or any(guard.high < 0 for guard in map.guards)):
             return None
         assert op.fallback is not None
-        return op.fallback if op.fallback.type is type else build.broadcast(b, op.fallback, _shape(op))
+        return (
+            op.fallback if op.fallback.type is type else build.broadcast(b, op.fallback, filled(type.shape, op.extents))
+        )
     if not type.is_static:
         return None
     if source.type is type and all(

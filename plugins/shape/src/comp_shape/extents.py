@@ -27,12 +27,17 @@ def extents(value: Value, b: Builder | None = None) -> list[Extent]:
     return [b.emit(tensor.Dim, value, arith.constant(b, d)) if n == DYNAMIC else n for d, n in enumerate(shape)]
 
 
+def filled(shape: Sequence[int], dynamic: Sequence[Value]) -> list[Extent]:
+    """A type's shape, with the values of `dynamic` in the places of its `?`."""
+    values = iter(dynamic)
+    return [next(values) if extent == DYNAMIC else extent for extent in shape]
+
+
 def shape_extents(shape: Value, b: Builder | None = None) -> list[Extent]:
     """The extents of a ranked shape. Without `b`, one with a `?` must come from `make_ranked_shape`."""
     static = shape.type.shape
     if isinstance(shape.owner, MakeRankedShape) or DYNAMIC not in static:
-        dynamic = iter(getattr(shape.owner, "operands", ()))
-        return [next(dynamic) if extent == DYNAMIC else extent for extent in static]
+        return filled(static, getattr(shape.owner, "operands", ()))
     assert b is not None, f"{shape} does not list its extents"
     return [b.emit(RankedDim, shape, index=d) if n == DYNAMIC else n for d, n in enumerate(static)]
 

@@ -28,6 +28,7 @@ from comp.ir import (
 )
 from comp.text import Parser
 from comp_std import arith
+from comp_std.inference import GivesIndex
 
 shapex = Dialect("shapex", "Ranked shapes as values, tied to the tensors that have them.")
 shapex.make_constant = arith.constant
@@ -116,17 +117,13 @@ class GetRankedShape(Op):
 
 
 @shapex.op("ranked_dim", pure=True)
-class RankedDim(Op):
+class RankedDim(GivesIndex):
     """One extent of a shape."""
 
     shape: Operand[RankedShapeType]
     index: Attr[int]
     result: Result[IndexType]
     syntax = "$shape[$index] $attrs : type($shape) -> type($result)"
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return [index]
 
     def verify(self) -> None:
         if not 0 <= self.index < len(self.shape.type.shape):

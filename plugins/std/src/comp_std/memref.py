@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
-from comp.ir import DYNAMIC, Attr, Dialect, IndexType, MemRefType, Op, Operand, Operands, Result, Type, Value, i8, index
+from comp.ir import DYNAMIC, Attr, Dialect, IndexType, MemRefType, Op, Operand, Operands, Result, i8
 from comp_std import arith
 from comp_std.checks import expect_extents, expect_indices, expect_types
+from comp_std.inference import GivesElement, GivesIndex
 
 memref = Dialect("memref", "Buffers, and loads and stores of their elements.")
 memref.make_constant = arith.constant
@@ -42,17 +42,13 @@ class Dealloc(Op):
 
 
 @memref.op("load")
-class Load(Op):
+class Load(GivesElement):
     """Reads one element."""
 
     buffer: Operand[MemRefType]
     indices: Operands[IndexType]
     result: Result[Any]
     syntax = "$buffer[$indices] $attrs : type($buffer)"
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return [operands[0].type.element]
 
     def verify(self) -> None:
         expect_indices(self, self.buffer.type, self.indices)
@@ -102,17 +98,13 @@ class View(Op):
 
 
 @memref.op("dim", pure=True)
-class Dim(Op):
+class Dim(GivesIndex):
     """The extent of one dimension."""
 
     source: Operand[MemRefType]
     index: Operand[IndexType]
     result: Result[IndexType]
     syntax = "$source, $index $attrs : type($source)"
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return [index]
 
     def fold(self) -> int | None:
         shape, position = self.source.type.shape, arith.integer_of(self.index)

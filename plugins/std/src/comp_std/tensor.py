@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import (
@@ -17,7 +16,6 @@ from comp.ir import (
     Operands,
     Result,
     TensorType,
-    Type,
     UnrankedTensorType,
     Value,
     constant_of,
@@ -25,6 +23,7 @@ from comp.ir import (
 )
 from comp_std import arith
 from comp_std.checks import expect_extents, expect_indices, expect_types
+from comp_std.inference import GivesElement, GivesIndex
 from comp_std.integers import wrap
 
 tensor = Dialect("tensor", "Making tensors, and reading their elements and extents.")
@@ -63,17 +62,13 @@ class FromElements(Op):
 
 
 @tensor.op("extract", pure=True)
-class Extract(Op):
+class Extract(GivesElement):
     """One element."""
 
     source: Operand[TensorType]
     indices: Operands[IndexType]
     result: Result[Any]
     syntax = "$source[$indices] $attrs : type($source)"
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return [operands[0].type.element]
 
     def verify(self) -> None:
         expect_indices(self, self.source.type, self.indices)
@@ -95,17 +90,13 @@ class Extract(Op):
 
 
 @tensor.op("dim", pure=True)
-class Dim(Op):
+class Dim(GivesIndex):
     """The extent of one dimension."""
 
     source: Operand[TensorType | UnrankedTensorType]
     index: Operand[IndexType]
     result: Result[IndexType]
     syntax = "$source, $index $attrs : type($source)"
-
-    @classmethod
-    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
-        return [index]
 
     def verify(self) -> None:
         type, position = self.source.type, arith.integer_of(self.index)

@@ -17,7 +17,10 @@ from comp_linalg.variance import Variance
 
 
 def run(function: Op, context: Context) -> None:
-    for block in dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce):
+    blocks = dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce)
+    if not blocks:
+        return
+    for block in blocks:
         indexer = bypass_ties(block)
         for op in block.ops:
             if type(op) is Reduce:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from comp.ir import Builder, Op, Value
 from comp_linalg import build
-from comp_linalg.indexing import Indexer, is_plain
+from comp_linalg.indexing import Indexer, is_elementwise, is_plain
 from comp_linalg.ops import Barrier, View
 
 _SHORT_ROW, _MANY_ROWS, _MANY_READS = 4, 64, 16
@@ -33,4 +33,4 @@ def transpose_short_rows(ops: list[Op], indexer: Indexer) -> None:
 
 
 def _feeds_arithmetic(value: Value) -> bool:
-    return bool(value.uses) and all("elementwise" in user.traits for user in value.uses)
+    return bool(value.uses) and all(map(is_elementwise, value.uses))
