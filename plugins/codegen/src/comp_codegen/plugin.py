@@ -14,12 +14,12 @@ def comp_passes() -> list[PassSpec]:
         PassSpec(
             "codegen-unroll",
             "Unroll short loops of elementwise work on big tensors, so that their rounds fuse.",
-            "comp_codegen.ext.unroll:run",
+            "comp_codegen.loops.unroll:run",
         ),
         PassSpec(
             "codegen-small-loops",
             "Turn each loop over a few numbers into one kernel, with its state in registers.",
-            "comp_codegen.ext.small_loops:run",
+            "comp_codegen.loops.small_loops:run",
         ),
         PassSpec(
             "codegen-ext",

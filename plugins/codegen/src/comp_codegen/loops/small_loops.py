@@ -11,9 +11,9 @@ from comp import Context
 from comp.ir import Builder, Op, TensorType, Value, element_type, i1
 from comp_affine.index import expr
 from comp_codegen import memory
-from comp_codegen.ext.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
 from comp_codegen.job import Library
 from comp_codegen.kernel import Kernel, flat
+from comp_codegen.loops.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_hal.host import DIVISIONS, host_functions

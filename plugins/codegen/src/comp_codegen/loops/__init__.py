@@ -1,0 +1,1 @@
+"""Loops and branches of small work, as whole kernels."""
