@@ -19,9 +19,9 @@ from pathlib import Path
 from time import process_time
 
 import comp
+from comp.driver.job import Job
 from comp.hooks import resolve
-from comp.job import Job
-from comp.manager import collector_paused, run_steps
+from comp.pipelines.manager import collector_paused, run_steps
 from comp.registry import default_registry
 
 TENSOR = "tensor<8x16xf32>"

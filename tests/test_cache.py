@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import comp
-from comp import cache
-from comp.job import Job
+from comp.driver import cache
+from comp.driver.job import Job
 
 SOURCE = """func.func @main(%x: tensor<2xf32> loc("x"), %w: tensor<2xf32> loc("w")) -> tensor<2xf32> {
   %0 = stablehlo.subtract %x, %w : tensor<2xf32>

@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import comp
-from comp import progress
+from comp.driver import progress
 from comp.hooks import PassSpec, hookimpl
 from comp.ir import Builder
 from comp.registry import Registry

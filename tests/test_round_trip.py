@@ -4,7 +4,7 @@ import pytest
 
 import comp
 from comp.context import Context, Settings
-from comp.job import Job
+from comp.driver.job import Job
 from comp.registry import default_registry
 
 ADD = """({ ^bb0(%a: tensor<f32>, %b: tensor<f32>):

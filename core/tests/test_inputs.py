@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import comp
-from comp.inputs import format_array, parse_literal, read_arguments
+from comp.files.arguments import format_array, parse_literal, read_arguments
 from comp.program import ArraySpec
 
 LITERALS = {

@@ -5,8 +5,8 @@ import pytest
 
 import comp
 from comp.hooks import Option, PassSpec, TargetSpec, hookimpl
-from comp.manager import run_steps
 from comp.pipelines import parse_passes
+from comp.pipelines.manager import run_steps
 from comp.pipelines.route import choose_route
 from comp.registry import Registry
 

@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import comp
-from comp.params import read_params
+from comp.files.weights import read_params
 
 TEXT = '// größe\nmodule @m attributes {x.name = "名前"} {\n  module {}\n}\n'
 

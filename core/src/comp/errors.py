@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from comp.ir.location import Location
 
 _SHOWN_COLUMNS = 160  # A line of hex weights can be megabytes long.
+_LISTED_NAMES = 12
 
 
 class Error(Exception):
@@ -34,6 +35,20 @@ class Error(Exception):
         if self.hint:
             lines.append(f"hint: {self.hint}")
         return "\n".join(lines)
+
+
+def unknown(kind: str, name: str, known: Iterable[str], loc: Location | None = None, owner: str = "") -> Error:
+    """Says `unknown pass 'cze'`, with the nearest known name or else a list of them."""
+    from difflib import get_close_matches  # Kept out of start-up.
+
+    choices = sorted(known)
+    if nearest := get_close_matches(name[:200], choices, n=1):
+        hint = f"did you mean '{nearest[0]}'?"
+    elif choices:
+        hint = f"choose from {', '.join(choices[:_LISTED_NAMES])}{', ...' if len(choices) > _LISTED_NAMES else ''}"
+    else:
+        hint = "there is none to choose from"
+    return Error(f"unknown {kind} '{name}'{owner and ' of ' + owner}", loc, hint=hint)
 
 
 def _headline(loc: Location | None, severity: str, text: str) -> str:

@@ -12,9 +12,8 @@ from collections.abc import Callable, Sequence
 
 from comp import __version__
 from comp.cli.table import print_table
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.hooks import CommandSpec, resolve
-from comp.names import unknown
 from comp.registry import default_registry
 
 _HELP_OPTIONS = ["-h", "--help"]

@@ -9,10 +9,10 @@ import typer
 
 from comp.cli.options import File, FunctionName, Inputs, entry_name, open_program, with_job
 from comp.cli.table import print_table
+from comp.driver.job import Job
 from comp.errors import Error
+from comp.files.arguments import RANDOM, read_arguments
 from comp.hooks import resolve
-from comp.inputs import RANDOM, read_arguments
-from comp.job import Job
 from comp.pipelines.route import choose_target
 from comp.program import DispatchProfile, Function, Profile
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from comp.cli.options import File, read_input, with_job
+from comp.driver.job import Job
 from comp.errors import Error
 from comp.files import reporting
-from comp.job import Job
 
 
 @with_job

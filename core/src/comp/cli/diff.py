@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from comp.cli.options import File, FunctionName, Inputs, entry_name, read_input, with_job
-from comp.divergence import Comparison
+from comp.compare.divergence import Comparison
+from comp.driver.job import Job
 from comp.errors import Error
-from comp.inputs import RANDOM, read_arguments
-from comp.job import Job
+from comp.files.arguments import RANDOM, read_arguments
+from comp.files.sources import read_module
 from comp.pipelines.route import DEFAULT_TARGET, choose_target
-from comp.reader import read_module
 
 REFERENCE_TARGET = "vmla"
 

@@ -6,8 +6,8 @@ from contextlib import redirect_stdout
 
 from comp.cli.table import print_table
 from comp.ir import Op
-from comp.manager import Observer
 from comp.pipelines import Step
+from comp.pipelines.manager import Observer
 
 
 def print_after(names: Collection[str]) -> Observer:

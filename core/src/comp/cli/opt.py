@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from comp.cli.options import File, read_input, with_job
+from comp.driver.job import Job
 from comp.files import write_text
-from comp.job import Job
-from comp.manager import run_steps
+from comp.files.sources import read_module
 from comp.pipelines import check_order, parse_passes
-from comp.reader import read_module
+from comp.pipelines.manager import run_steps
 from comp.report import Recorder
 from comp.text import print_op
 

@@ -16,15 +16,14 @@ import typer
 from comp.cli.observers import Timing, print_after
 from comp.cli.pipelines import PipelineFiles, pipeline_files
 from comp.context import Context, Settings
-from comp.errors import Error
+from comp.driver.job import Job
+from comp.errors import Error, unknown
 from comp.files import read_bytes
+from comp.files.sources import HEAD_BYTES, Input
+from comp.files.weights import read_params
 from comp.hooks import resolve
-from comp.job import Job
-from comp.loading import load_in, loader_for
-from comp.names import unknown
-from comp.params import read_params
 from comp.program import Program
-from comp.reader import HEAD_BYTES, Input
+from comp.program.loading import load_in, loader_for
 from comp.registry import default_registry
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="The program, or - for standard input.", show_default=False)]

@@ -13,7 +13,7 @@ from typing import Any
 from comp.context import Context
 from comp.errors import Error
 from comp.ir import Op, references, symbols
-from comp.limits import MAX_INLINED_OPS
+from comp.pipelines.limits import MAX_INLINED_OPS
 from comp.text.limits import MAX_DEPTH
 
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.files import StrPath
-from comp.limits import MAX_YAML_DEPTH
-from comp.names import unknown
 from comp.pipelines.document import Node, read_document
 from comp.pipelines.edits import apply_edit, check_length
+from comp.pipelines.limits import MAX_YAML_DEPTH
 from comp.pipelines.steps import Pipeline, Step, check_order
 
 if TYPE_CHECKING:

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.files import decode, read_bytes
-from comp.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_NODES
-from comp.names import unknown
+from comp.pipelines.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_NODES
 
 if TYPE_CHECKING:
     from comp.ir import Location

@@ -11,9 +11,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from comp.limits import MAX_PIPELINE_STEPS
-from comp.names import unknown
+from comp.errors import unknown
 from comp.pipelines.document import Node
+from comp.pipelines.limits import MAX_PIPELINE_STEPS
 from comp.pipelines.steps import Step
 
 # Each verb, and the key that goes with it.

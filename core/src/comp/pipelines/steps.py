@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.hooks import Option, PassSpec, resolve
-from comp.names import unknown
 from comp.pipelines.document import Node
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from comp.api import Source, compile
-from comp.inputs import RANDOM, read_arguments
-from comp.mismatch import first_mismatch
+from comp.compare.mismatch import first_mismatch
+from comp.driver.api import Source, compile
+from comp.files.arguments import RANDOM, read_arguments
 from comp.program import as_tuple
 
 

@@ -21,11 +21,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
-from comp.api import parse
 from comp.cli import invoke
+from comp.driver.api import parse
 from comp.errors import Error
 from comp.files import StrPath, decode
-from comp.reader import split_pieces
+from comp.files.sources import split_pieces
 from comp.testing.filecheck import filecheck
 
 _RUN = re.compile(r"^\s*//\s*RUN:(.*)", re.MULTILINE)

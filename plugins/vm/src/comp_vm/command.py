@@ -5,9 +5,9 @@ from pathlib import Path
 import typer
 
 from comp.cli.options import File, open_program, with_job
+from comp.driver.job import Job
 from comp.errors import Error
 from comp.files import read_bytes
-from comp.job import Job
 from comp_vm import container
 from comp_vm.bytecode.disassemble import disassemble
 from comp_vm.plugin import MARK

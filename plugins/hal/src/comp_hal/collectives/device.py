@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.hooks import resolve
-from comp.names import unknown
 from comp_hal.collectives.channel import Channel, World
 from comp_hal.collectives.specs import DEFAULT_CHANNEL
 from comp_vm.custom_calls import CallSite

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import typer
 
 from comp.cli.options import File, read_input, with_job
+from comp.driver.job import Job
 from comp.errors import Error
 from comp.files import decode
+from comp.files.sources import Input, read_module, split_pieces
 from comp.hooks import resolve
 from comp.ir import Module, references, symbols
-from comp.job import Job
-from comp.reader import Input, read_module, split_pieces
 from comp.registry import Registry
 from comp_stablehlo.check.lower import shield_constants, to_custom_calls
 from comp_std.func import Func

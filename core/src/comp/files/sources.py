@@ -10,7 +10,7 @@ from comp.errors import Error
 from comp.files import decode, read_bytes
 from comp.hooks import resolve
 from comp.ir import Module, verify
-from comp.manager import collector_paused
+from comp.pipelines.manager import collector_paused
 from comp.registry import Registry
 from comp.text import parse_module
 

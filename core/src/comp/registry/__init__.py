@@ -16,9 +16,8 @@ import pluggy
 
 import comp.plugin
 from comp import hooks
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.hooks import HOOK_VERSION, resolve
-from comp.names import unknown
 
 if TYPE_CHECKING:
     from comp.ir import Dialect
@@ -201,7 +200,7 @@ class Registry:
             raise unknown("custom call", name, self.custom_calls)
         spec = self.custom_calls[name]
         if spec.native:
-            from comp.native import python_form
+            from comp.program.native import python_form
 
             return python_form(resolve(spec.run))
         return resolve(spec.run)

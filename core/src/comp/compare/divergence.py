@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from comp.compare.mismatch import first_mismatch
+from comp.driver.job import Job
 from comp.ir import DTYPES, FunctionType, IntegerType, Module, Op, TensorType, Value, symbols
-from comp.job import Job
-from comp.mismatch import first_mismatch
 from comp.passes import inline
 from comp.program import as_tuple
 from comp.rewrite import erase_dead

@@ -20,10 +20,10 @@ import platformdirs
 from comp import __version__
 from comp.context import Context
 from comp.errors import Error
+from comp.files.sources import Input
 from comp.hooks import TargetSpec, resolve
-from comp.loading import load_in
 from comp.program import Program
-from comp.reader import Input
+from comp.program.loading import load_in
 from comp.registry import KERNEL, Registry
 
 MAX_BYTES = 2 << 30

@@ -12,10 +12,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from comp.errors import Error
+from comp.errors import Error, unknown
 from comp.files import decode, read_bytes, reporting
 from comp.ir import DTYPES, ELEMENT_TYPES
-from comp.names import unknown
 from comp.program import ArraySpec
 from comp.text.limits import MAX_RANK
 

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from comp import cache
 from comp.context import Context
+from comp.driver import cache
+from comp.driver.progress import progress_line
 from comp.files import StrPath, read_bytes
+from comp.files.sources import Input, read_module
 from comp.hooks import resolve
 from comp.ir import Module
-from comp.manager import Observer, collector_paused, run_steps
 from comp.pipelines import Catalog
+from comp.pipelines.manager import Observer, collector_paused, run_steps
 from comp.pipelines.route import Route, choose_route, choose_target
 from comp.program import Program
-from comp.progress import progress_line
-from comp.reader import Input, read_module
 
 _LARGE_SOURCE = 20 << 20
 

@@ -8,13 +8,13 @@ from os import PathLike
 from typing import Any
 
 from comp.context import Context, Settings
+from comp.driver.job import Job
 from comp.errors import Error
 from comp.files import StrPath
+from comp.files.sources import Input, read_module
+from comp.files.weights import Params, read_params
 from comp.ir import Module
-from comp.job import Job
-from comp.params import Params, read_params
 from comp.program import Program
-from comp.reader import Input, read_module
 from comp.registry import Registry, default_registry
 
 Source = str | bytes | PathLike[str] | Module
