@@ -1,10 +1,12 @@
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 
 import comp
-from comp.hooks import DialectSpec, PassSpec, hookimpl
+from comp.hooks import DialectSpec, HookSpec, PassSpec, hookimpl
 from comp.registry import Registry
+from comp.testing import run_comp
 
 
 def plugin(**results):
@@ -58,3 +60,59 @@ def test_code_is_imported_on_first_use_and_its_failure_is_an_error():
 def test_a_missing_target_says_what_to_install():
     with pytest.raises(comp.Error, match="install comp-hal-cpu"):
         comp.compile("module {}", "cpu", registry=Registry())
+
+
+@dataclass(frozen=True)
+class Flavour:
+    """How it tastes."""
+
+    name: str
+    sweet: bool = False
+
+
+def owner(name="comp_flavours", returns=Flavour):
+    return plugin(
+        comp_hooks=lambda: [HookSpec(name, "Flavours of ice.", returns)], comp_flavours=lambda: [Flavour("lemon")]
+    )
+
+
+def with_flavours(*flavours):
+    return plugin(comp_flavours=lambda: flavours)
+
+
+def test_a_plugins_hook_is_implemented_by_those_before_and_after_it(monkeypatch):
+    registry = Registry({"early": with_flavours(Flavour("mint")), "ice": owner()})
+    registry.add("late", with_flavours(Flavour("fig", True)))
+    assert (registry.problems, list(registry.specs(Flavour))) == ([], ["mint", "lemon", "fig"])
+    monkeypatch.setattr("comp.cli.reference.default_registry", lambda: registry)
+    page = run_comp("reference", "hooks")
+    assert "## `comp_flavours() -> list[Flavour]`\n\nOf the plugin `ice`. Flavours of ice." in page
+    assert "    sweet: bool = False,\n)\n```\n\nHow it tastes." in page
+
+
+@pytest.mark.parametrize(
+    ("broken", "problem"),
+    [
+        (with_flavours("mint"), "comp_flavours must return a list of Flavour"),
+        (with_flavours(Flavour("lemon", True)), "claims the flavour 'lemon', which the plugin 'ice' has"),
+        (plugin(comp_flavors=list), "did you mean 'comp_flavours'"),
+        (SimpleNamespace(comp_flavours=hookimpl(lambda machine: [])), "must provide argument 'machine'"),
+        (owner("comp_passes"), "needs a new name"),
+        (owner("tastes"), "needs a new name that starts with comp_"),
+        (owner("comp_tastes"), "a dataclass of its own"),
+        (owner("comp_tastes", str), "with a field `name`"),
+    ],
+)
+def test_a_plugins_hook_is_checked_at_registration(broken, problem):
+    registry = Registry({"ice": owner(), "broken": broken})
+    (reported,) = registry.problems
+    assert reported.startswith("the plugin 'broken' ")
+    assert problem in reported
+    assert registry.specs(Flavour) == {"lemon": Flavour("lemon")}
+
+
+def test_an_optional_implementation_needs_no_owner():
+    optional = with_pass("a")
+    optional.comp_flavours = hookimpl(lambda: [Flavour("mint")], optionalhook=True)
+    registry = Registry({"optional": optional})
+    assert (registry.problems, registry.specs(Flavour), "a" in registry.passes) == ([], {}, True)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, is_dataclass
 from enum import StrEnum
 from typing import Annotated, Any, get_args, get_type_hints
 
@@ -31,14 +31,27 @@ def _hooks(registry: Registry) -> Iterator[str]:
     for name, hook in vars(hooks.Hooks).items():
         if name.startswith("comp_"):
             (spec,) = get_args(get_type_hints(hook)["return"])
-            yield f"\n## `{name}() -> list[{spec.__name__}]`\n\n{inspect.getdoc(hook)}"
-            if spec.__module__ == hooks.__name__:
-                yield from map(_spec, (spec, hooks.Option) if spec is hooks.PassSpec else (spec,))
+            yield from _hook(name, inspect.getdoc(hook) or "", spec)
+    for plugin in registry.plugins.values():
+        for declared in plugin.specs.get("hooks", ()):
+            yield from _hook(declared.name, f"Of the plugin `{plugin.name}`. {declared.summary}", declared.returns)
+
+
+def _hook(name: str, summary: str, spec: type) -> Iterator[str]:
+    yield f"\n## `{name}() -> list[{spec.__name__}]`\n\n{summary}"
+    if is_dataclass(spec):
+        yield from map(_spec, (spec, hooks.Option) if spec is hooks.PassSpec else (spec,))
 
 
 def _spec(spec: Any) -> str:
-    members = [f"    {f.name}: {f.type}{'' if f.default is MISSING else f' = {f.default!r}'}," for f in fields(spec)]
+    members = [
+        f"    {f.name}: {_type(f.type)}{'' if f.default is MISSING else f' = {f.default!r}'}," for f in fields(spec)
+    ]
     return "\n".join(["", "```python", f"{spec.__name__}(", *members, ")", "```", "", inspect.cleandoc(spec.__doc__)])
+
+
+def _type(annotation: Any) -> str:
+    return annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
 
 
 def _passes(registry: Registry) -> Iterator[str]:

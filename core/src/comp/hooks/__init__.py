@@ -186,6 +186,20 @@ class CommandSpec:
     run: Ref
 
 
+@dataclass(frozen=True)
+class HookSpec:
+    """A hook of a plugin's own, named like `comp_micro_kernels`, which any plugin implements as it does the kernel's.
+
+    Implementations return a list of `returns`, a dataclass with a field `name` and a docstring for the reference.
+    Its module is imported at start-up, so it imports nothing heavy. The owner finds them all, by name, in
+    `registry.specs(returns)`. A plugin that also works without the owner writes `@hookimpl(optionalhook=True)`.
+    """
+
+    name: str
+    summary: str
+    returns: type
+
+
 class Hooks:
     """Each hook is called once per registry. Names are unique per hook: the later claim is refused."""
 
@@ -247,4 +261,9 @@ class Hooks:
     @hookspec
     def comp_commands(self) -> Sequence[CommandSpec]:
         """Commands of the command line."""
+        return ()
+
+    @hookspec
+    def comp_hooks(self) -> Sequence[HookSpec]:
+        """Further hooks, by which other plugins extend this one."""
         return ()

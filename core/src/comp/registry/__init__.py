@@ -1,46 +1,49 @@
-"""Finds the plugins, and holds what they contribute."""
+"""Holds what the plugins contribute."""
 
 from __future__ import annotations
 
 import os
-import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import importlib_metadata
 import pluggy
 
 import comp.plugin
 from comp import hooks
 from comp.errors import Error, unknown
 from comp.hooks import HOOK_VERSION, resolve
+from comp.registry.discovery import KERNEL, Candidate, installed_plugins
 
 if TYPE_CHECKING:
     from comp.ir import Dialect
     from comp.pipelines import Catalog
     from comp.rewrite import PatternSet
 
-KERNEL = "core"
+__all__ = ["KERNEL", "Plugin", "Registry", "default_registry"]
 
-# What each hook returns; `comp_passes` fills the table `passes`.
-_KINDS: dict[str, tuple[str, type]] = {
-    "dialects": ("dialect", hooks.DialectSpec),
-    "formats": ("format", hooks.FormatSpec),
-    "passes": ("pass", hooks.PassSpec),
-    "patterns": ("patterns", hooks.PatternSpec),
-    "pipelines": ("pipeline", Path),
-    "targets": ("target", hooks.TargetSpec),
-    "loaders": ("loader", hooks.LoaderSpec),
-    "runtime_modules": ("runtime module", hooks.RuntimeModuleSpec),
-    "custom_calls": ("custom call", hooks.CustomCallSpec),
-    "channels": ("channel", hooks.ChannelSpec),
-    "commands": ("command", hooks.CommandSpec),
+AnySpec = TypeVar("AnySpec")
+
+# What each of the kernel's hooks returns; `comp_passes` fills the table `passes`.
+_KINDS: dict[str, type] = {
+    "dialects": hooks.DialectSpec,
+    "formats": hooks.FormatSpec,
+    "passes": hooks.PassSpec,
+    "patterns": hooks.PatternSpec,
+    "pipelines": Path,
+    "targets": hooks.TargetSpec,
+    "loaders": hooks.LoaderSpec,
+    "runtime_modules": hooks.RuntimeModuleSpec,
+    "custom_calls": hooks.CustomCallSpec,
+    "channels": hooks.ChannelSpec,
+    "commands": hooks.CommandSpec,
+    "hooks": hooks.HookSpec,
 }
-_OWN_DISTRIBUTION = re.compile(r"^(Name: comp-compiler$|Requires-Dist: comp-core==)", re.MULTILINE)
+_UNNAMED = ("patterns", "pipelines")
 
 
 @dataclass
@@ -53,6 +56,13 @@ class Plugin:
     specs: dict[str, list[Any]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as cause:  # A plugin's code can fail in any way.
+            self.problems.append(f"failed to load: {type(cause).__name__}: {cause}")
+
 
 class Registry:
     """The specs of a set of plugins, in tables by name. A broken plugin is noted and left out."""
@@ -60,34 +70,29 @@ class Registry:
     def __init__(self, plugins: Mapping[str, Any] | None = None) -> None:
         """The kernel, and the given plugin modules by name."""
         self.plugins: dict[str, Plugin] = {}
-        self.dialects: dict[str, hooks.DialectSpec] = {}
-        self.formats: dict[str, hooks.FormatSpec] = {}
-        self.passes: dict[str, hooks.PassSpec] = {}
-        self.targets: dict[str, hooks.TargetSpec] = {}
-        self.loaders: dict[str, hooks.LoaderSpec] = {}
-        self.runtime_modules: dict[str, hooks.RuntimeModuleSpec] = {}
-        self.custom_calls: dict[str, hooks.CustomCallSpec] = {}
-        self.channels: dict[str, hooks.ChannelSpec] = {}
-        self.commands: dict[str, hooks.CommandSpec] = {}
+        self._kinds = dict(_KINDS)
+        self._tables: dict[type, dict[str, Any]] = {kind: {} for kind in _KINDS.values()}
+        self.dialects = self.specs(hooks.DialectSpec)
+        self.formats = self.specs(hooks.FormatSpec)
+        self.passes = self.specs(hooks.PassSpec)
+        self.targets = self.specs(hooks.TargetSpec)
+        self.loaders = self.specs(hooks.LoaderSpec)
+        self.runtime_modules = self.specs(hooks.RuntimeModuleSpec)
+        self.custom_calls = self.specs(hooks.CustomCallSpec)
+        self.channels = self.specs(hooks.ChannelSpec)
+        self.commands = self.specs(hooks.CommandSpec)
         self._owners: dict[tuple[str, str], str] = {}
         self._loaded_dialects: dict[str, Dialect] = {}
         self._merged_patterns: dict[str, PatternSet] = {}
         self._manager = pluggy.PluginManager("comp")
         self._manager.add_hookspecs(hooks.Hooks)
-        for name, module in {KERNEL: comp.plugin, **(plugins or {})}.items():
-            self.add(name, module)
+        self._add([Candidate.of(name, module) for name, module in {KERNEL: comp.plugin, **(plugins or {})}.items()])
 
     @classmethod
     def load(cls, only: Iterable[str] | None = None) -> Registry:
         """All installed plugins, or `only` those named and what they require."""
         registry = cls()
-        points = list(importlib_metadata.entry_points(group="comp"))
-        origins = {dist: _origin(dist) for dist in {point.dist for point in points}}
-        points.sort(key=lambda point: (origins[point.dist][0], point.name))
-        wanted = None if only is None else _closure(only, points)
-        for point in points:
-            if wanted is None or point.name in wanted:
-                registry._add(point.name, point.load, origins[point.dist][1])
+        registry._add(installed_plugins(only))
         for plugin in registry.plugins.values():
             for needed in getattr(plugin.module, "REQUIRES", ()):
                 if needed not in registry.plugins:
@@ -96,55 +101,80 @@ class Registry:
 
     def add(self, name: str, module: Any) -> None:
         """Add a plugin that no entry point names: a module, or any object with hook implementations."""
-        self._add(name, lambda: module, "")
+        self._add([Candidate.of(name, module)])
 
-    def _add(self, name: str, load: Callable[[], Any], version: str) -> None:
-        if name in self.plugins:
-            self.plugins[name].problems.append("is installed twice, and only the first is used")
-            return
-        plugin = self.plugins[name] = Plugin(name, version)
-        try:
-            module = load()
-            declared = getattr(module, "HOOK_VERSION", 1)
-            if declared != HOOK_VERSION:
-                plugin.problems.append(f"is written for hook version {declared}, but this is version {HOOK_VERSION}")
-                return
-            contributed = self._call_hooks(name, module)
-        except (Exception, SystemExit) as cause:  # A plugin's code can fail in any way.
-            plugin.problems.append(f"failed to load: {type(cause).__name__}: {cause}")
-            return
-        plugin.module = module
-        for table, specs in contributed.items():
-            plugin.specs[table] = [spec for spec in specs if self._claim(plugin, table, spec)]
+    def specs(self, kind: type[AnySpec]) -> dict[str, AnySpec]:
+        """By name, all that the plugins gave for the hook that returns `kind`. The project's own come first."""
+        return self._tables.get(kind, {})
+
+    def _add(self, candidates: Iterable[Candidate]) -> None:
+        """All hooks are declared before any is called, so a plugin may come before the one whose hook it implements."""
+        loaded: list[tuple[Plugin, Any]] = []
+        for name, load, version in candidates:
+            if name in self.plugins:
+                self.plugins[name].problems.append("is installed twice, and only the first is used")
+                continue
+            plugin = self.plugins[name] = Plugin(name, version)
+            with plugin.guarded():
+                module = load()
+                if (declared := getattr(module, "HOOK_VERSION", 1)) != HOOK_VERSION:
+                    plugin.problems.append(
+                        f"is written for hook version {declared}, but this is version {HOOK_VERSION}"
+                    )
+                    continue
+                if hasattr(module, "comp_hooks"):
+                    self._accept(plugin, module, declarations=True)
+                loaded.append((plugin, module))
+        for plugin, module in loaded:
+            with plugin.guarded():
+                self._accept(plugin, module, declarations=False)
+                plugin.module = module
         self._merged_patterns.clear()
         vars(self).pop("catalog", None)
 
-    def _call_hooks(self, name: str, module: Any) -> dict[str, list[Any]]:
+    def _accept(self, plugin: Plugin, module: Any, declarations: bool) -> None:
         """One plugin at a time, so that a failure has an owner and no order of calls matters."""
         try:
-            self._manager.register(module, name)
-            contributed = {}
-            for caller in self._manager.get_hookcallers(module) or ():
-                table = caller.name.removeprefix("comp_")
-                if table not in _KINDS:
-                    raise TypeError(f"there is no hook {caller.name}")
-                contributed[table] = [spec for specs in caller() for spec in specs]
-                if not all(isinstance(spec, _KINDS[table][1]) for spec in contributed[table]):
-                    raise TypeError(f"{caller.name} must return a list of {_KINDS[table][1].__name__}")
-            return contributed
+            self._manager.register(module, plugin.name)
+            callers = {c.name.removeprefix("comp_"): c for c in self._manager.get_hookcallers(module) or ()}
+            given = {table: self._call(table, c) for table, c in callers.items() if (table == "hooks") == declarations}
         finally:
-            self._manager.unregister(name=name)
+            self._manager.unregister(name=plugin.name)
+        for table, specs in given.items():
+            plugin.specs[table] = [spec for spec in specs if self._claim(plugin, table, spec)]
+
+    def _call(self, table: str, caller: pluggy.HookCaller) -> list[Any]:
+        if table not in self._kinds:
+            if all(implementation.optionalhook for implementation in caller.get_hookimpls()):
+                return []
+            nearest = unknown("hook", caller.name, [f"comp_{known}" for known in self._kinds]).hint
+            raise TypeError(f"there is no hook {caller.name}; {nearest}")
+        specs = [spec for specs in caller() for spec in specs]
+        if not all(isinstance(spec, self._kinds[table]) for spec in specs):
+            raise TypeError(f"{caller.name} must return a list of {self._kinds[table].__name__}")
+        return specs
 
     def _claim(self, plugin: Plugin, table: str, spec: Any) -> bool:
-        if table in ("patterns", "pipelines"):
+        if table in _UNNAMED:
             return True
         if (table, spec.name) in self._owners:
+            kind = "pass" if table == "passes" else table.removesuffix("s").replace("_", " ")
             owner = self._owners[table, spec.name]
-            plugin.problems.append(f"claims the {_KINDS[table][0]} '{spec.name}', which the plugin '{owner}' has")
+            plugin.problems.append(f"claims the {kind} '{spec.name}', which the plugin '{owner}' has")
             return False
+        if table == "hooks":
+            self._declare(spec)
         self._owners[table, spec.name] = plugin.name
-        getattr(self, table)[spec.name] = spec
+        self._tables[self._kinds[table]][spec.name] = spec
         return True
+
+    def _declare(self, hook: hooks.HookSpec) -> None:
+        table = hook.name.removeprefix("comp_")
+        if table == hook.name or not hook.name.isidentifier() or table in self._kinds:
+            raise TypeError(f"a hook needs a new name that starts with comp_, got {hook.name}")
+        if hook.returns in self._tables or "name" not in getattr(hook.returns, "__dataclass_fields__", ()):
+            raise TypeError(f"{hook.name} must return a dataclass of its own, with a field `name`")
+        self._kinds[table], self._tables[hook.returns] = hook.returns, {}
 
     @property
     def problems(self) -> list[str]:
@@ -208,26 +238,6 @@ class Registry:
 
 # Only for the message when one of them is absent.
 _HOME_OF_TARGET = {"cpu": "comp-hal-cpu", "vmla": "comp-vmla"}
-
-
-def _origin(dist: Any) -> tuple[bool, str]:
-    """Whether a distribution is a third party's, whose plugins claim their names last; and its version."""
-    # `dist.metadata` would import the email package, which takes a sixth of a command's start-up.
-    header = (dist.read_text("METADATA") or dist.read_text("PKG-INFO") or "").partition("\n\n")[0]
-    version = re.search(r"^Version: (.*)", header, re.MULTILINE)
-    return not _OWN_DISTRIBUTION.search(header), version[1] if version else "unknown"
-
-
-def _closure(names: Iterable[str], points: Iterable[Any]) -> set[str]:
-    by_name = {point.name: point for point in points}
-    found, work = {KERNEL}, list(names)
-    while work:
-        if (name := work.pop()) not in found:
-            if name not in by_name:
-                raise unknown("plugin", name, by_name)
-            found.add(name)
-            work += getattr(by_name[name].load(), "REQUIRES", ())
-    return found
 
 
 def default_registry() -> Registry:
