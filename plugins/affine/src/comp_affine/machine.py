@@ -21,6 +21,7 @@ class Machine:
     has_masks: bool  # a masked load or store costs what a plain one does, for elements of any size
     l1_bytes: int
     l2_bytes: int
+    threads: int = 2  # that work is planned for. Only cuts that change no bit of a result may depend on it.
 
     @property
     def is_x86(self) -> bool:
