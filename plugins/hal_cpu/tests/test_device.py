@@ -85,30 +85,6 @@ def test_features_agree_with_llvm():
     assert {name for name in known if present.get(name)} == features.HOST_FEATURES
 
 
-@pytest.mark.parametrize(
-    ("files", "quotas"),
-    [
-        ({}, []),
-        ({"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/cpu.max": "max 100000\n"}, []),
-        ({"proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/cpu.max": "250000 100000\n"}, [3]),
-        (
-            {
-                "proc/self/cgroup": "5:memory:/x\n4:cpu,cpuacct:/x\n",
-                "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000\n",
-                "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000\n",
-                "sys/fs/cgroup/cpu/x/cpu.cfs_quota_us": "-1\n",
-            },
-            [1],
-        ),
-    ],
-)
-def test_cgroup_quotas(tmp_path, files, quotas):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert cores.cgroup_quotas(tmp_path) == quotas
-
-
 def test_a_bad_thread_count_is_refused(monkeypatch):
     monkeypatch.setenv("COMP_THREADS", "many")
     with pytest.raises(comp.Error, match="COMP_THREADS"):

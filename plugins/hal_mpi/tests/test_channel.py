@@ -1,5 +1,6 @@
 """Each collective gives on real MPI what it gives on threads. Run as a script, this file is one rank."""
 
+import itertools
 import shutil
 import subprocess
 import sys
@@ -25,6 +26,8 @@ REDUCTIONS = [
     ("or", np.bitwise_or, (np.bool_,)),
     (None, np.subtract, (np.int32,)),
 ]
+INTEGERS = [f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)]
+ON_INTEGERS = {"sum": np.add, "product": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
 def everything(channel, cancellation):
@@ -47,7 +50,15 @@ def everything(channel, cancellation):
                     channel.all_to_all(group, parts),
                     channel.broadcast(group, parts, root),
                 ]
-    mine = np.array([channel.rank])
+        for dtype, (kind, combine) in itertools.product(INTEGERS, ON_INTEGERS.items()):  # long enough for vectors
+            parts = np.frombuffer(rng.bytes(len(group) * 1024), dtype).reshape(len(group), -1)
+            reduction = Reduction(combine, kind)
+            results += [
+                channel.all_reduce(group, parts, reduction),
+                channel.reduce(group, parts, reduction, root),
+                channel.reduce_scatter(group, parts, reduction),
+            ]
+    mine = np.arange(9) + channel.rank
     return [*results, channel.permute([(0, 1), (2, 2)], mine), channel.permute([(0, 1), (1, 2), (2, 0)], mine)]
 
 
@@ -58,9 +69,13 @@ def test_mpi_agrees_with_threads():
 
 
 if __name__ == "__main__":
+    from comp_hal_mpi import channel
     from comp_hal_mpi.job import world
 
-    (on_mpi,) = world().run(3, everything)
-    for got, wanted in zip(on_mpi, Threads().run(3, everything)[world().rank], strict=True):
+    on_threads = Threads().run(3, everything)[world().rank]
+    (whole,) = world().run(3, everything)
+    channel._MOST_BYTES = 28
+    (in_pieces,) = world().run(3, everything)
+    for got, wanted in zip(whole + in_pieces, 2 * on_threads, strict=True):
         np.testing.assert_array_equal(got, wanted, strict=True)
     print("agrees")

@@ -13,6 +13,7 @@ from comp.files import StrPath, read_bytes
 from comp.files.sources import Input, read_module
 from comp.hooks import resolve
 from comp.ir import Module
+from comp.ir.float_mode import ieee_mode
 from comp.pipelines import Catalog
 from comp.pipelines.manager import Observer, collector_paused, run_steps
 from comp.pipelines.route import Route, choose_route, choose_target
@@ -56,7 +57,7 @@ class Job:
         return program
 
     def _build(self, source: Input | Module, context: Context) -> Program:
-        with collector_paused(), progress_line() as progress:
+        with collector_paused(), ieee_mode(), progress_line() as progress:
             if isinstance(source, Module):
                 module = source.clone({})
             else:

@@ -10,6 +10,7 @@ from comp.errors import Error
 from comp.files import decode, read_bytes
 from comp.hooks import resolve
 from comp.ir import Module, verify
+from comp.ir.float_mode import ieee_mode
 from comp.pipelines.manager import collector_paused
 from comp.registry import Registry
 from comp.text import parse_module
@@ -62,7 +63,7 @@ class Input:
 
 
 def read_module(source: Input, registry: Registry) -> Module:
-    with collector_paused():
+    with collector_paused(), ieee_mode():
         module = _read_unverified(source, registry)
         verify(module)
     return module

@@ -12,6 +12,7 @@ from comp.context import Context
 from comp.conversion import refusal
 from comp.errors import Error
 from comp.ir import Op, verify
+from comp.ir.float_mode import ieee_mode
 from comp.pipelines import Step
 
 Observer = Callable[[Step, Op, float], None]
@@ -36,7 +37,7 @@ def run_steps(
     """Run passes on a module, in place. `COMP_VERIFY=1` turns on `verify_each` everywhere."""
     verify_each = verify_each or os.environ.get("COMP_VERIFY") == "1"
     functions = [step.function for step in steps]  # A pass that cannot be imported stops the job before it starts.
-    with collector_paused():
+    with collector_paused(), ieee_mode():
         for step, function in zip(steps, functions, strict=True):
             start = perf_counter()
             for op in _functions_in(module) if step.spec.per_function else (module,):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from comp.ir import Block, FunctionType, Module, Op, Region, Value
+from comp.ir.float_mode import ieee_mode
 from comp.text.formatting import format_attribute, format_dictionary
 from comp.text.forms import custom_form
 
@@ -138,6 +139,7 @@ def _short_name(op: Op) -> str:
     return short if is_at_home or isinstance(op, Module) else op.op_name
 
 
+@ieee_mode()
 def print_op(op: Op, generic: bool = False) -> str:
     """The op as MLIR text, in the custom form where it has one."""
     return Printer(generic).op(op)

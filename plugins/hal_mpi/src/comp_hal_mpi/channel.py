@@ -22,6 +22,8 @@ _OPERATIONS = {
     "or": ("BOR", "iub"),
     "xor": ("BXOR", "iub"),
 }
+# Of one MPI call, over all its ranks' parts. Open MPI counts in 32 bits, so more travels in pieces.
+_MOST_BYTES = 1 << 28
 
 
 class MpiChannel:
@@ -42,17 +44,20 @@ class MpiChannel:
 
     def all_gather(self, group: Group, array: np.ndarray) -> np.ndarray:
         rows = empty((len(group), *array.shape), array.dtype)
-        self._within(group, "an all_gather", array).Allgather(_bytes(array), _bytes(rows))
+        comm = self._within(group, "an all_gather", array)
+        _in_pieces(comm.Allgather, _bytes(array), _bytes(rows, len(group)), len(group))
         return rows
 
     def all_to_all(self, group: Group, parts: np.ndarray) -> np.ndarray:
         rows = empty(parts.shape, parts.dtype)
-        self._within(group, "an all_to_all", parts).Alltoall(_bytes(parts), _bytes(rows))
+        comm = self._within(group, "an all_to_all", parts)
+        _in_pieces(comm.Alltoall, _bytes(parts, len(group)), _bytes(rows, len(group)), len(group))
         return rows
 
     def broadcast(self, group: Group, array: np.ndarray, root: int) -> np.ndarray:
         shared = array if group[root] == self.rank else empty(array.shape, array.dtype)
-        self._within(group, f"a broadcast from {root}", array).Bcast(_bytes(shared), root)
+        comm = self._within(group, f"a broadcast from {root}", array)
+        _in_pieces(lambda _, piece: comm.Bcast(piece, root), _bytes(array), _bytes(shared))
         return shared
 
     def permute(self, pairs: Sequence[Group], array: np.ndarray) -> np.ndarray | None:
@@ -64,7 +69,9 @@ class MpiChannel:
         target = next((target for source, target in pairs if source == self.rank), nobody)
         source = next((source for source, target in pairs if target == self.rank), nobody)
         received = empty(array.shape, array.dtype)
-        self._comm.Sendrecv(_bytes(array), target, 0, _bytes(received), source, 0)
+        _in_pieces(
+            lambda out, into: self._comm.Sendrecv(out, target, 0, into, source, 0), _bytes(array), _bytes(received)
+        )
         return None if source == nobody else received
 
     def all_reduce(self, group: Group, array: np.ndarray, reduction: Reduction) -> np.ndarray:
@@ -84,7 +91,8 @@ class MpiChannel:
         if result is not None:
             return result if is_root else None
         rows = empty((len(group) * is_root, *array.shape), array.dtype)
-        comm.Gather(_bytes(array), _bytes(rows), root)
+        gathered = _bytes(rows).reshape(len(rows), array.nbytes)
+        _in_pieces(functools.partial(comm.Gather, root=root), _bytes(array), gathered, len(group))
         return _combine(rows, reduction) if is_root else None
 
     def _reduce_natively(
@@ -99,13 +107,31 @@ class MpiChannel:
         elif dtype.kind not in type_kinds or dtype.type.__module__ != "numpy" or dtype == np.float16:
             return None
         sent = array.view(np.uint8) if dtype.kind == "b" else array
+        is_narrow = kind in ("sum", "product") and dtype.itemsize < 4
+        if is_narrow:  # Open MPI's vector sums of 8 and 16 bits saturate.
+            sent = sent.astype(np.uint32)
         result = empty(shape, sent.dtype)
-        collective(sent, result, getattr(self._mpi, name))
+        parts = len(array) if array.ndim > len(shape) else 1
+        reduce = functools.partial(collective, op=getattr(self._mpi, name))
+        _in_pieces(reduce, sent.reshape(parts, result.size), result.reshape(1, result.size), parts)
+        if is_narrow:
+            return result.astype(dtype)
         return (_flip_negatives(result) if is_ordered_float else result).view(dtype)
 
 
-def _bytes(array: np.ndarray) -> np.ndarray:
-    return array.reshape(-1).view(np.uint8)
+def _bytes(array: np.ndarray, rows: int = 1) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8).reshape(rows, array.nbytes // rows)
+
+
+def _in_pieces(collective: Callable[..., None], sent: np.ndarray, received: np.ndarray, parts: int = 1) -> None:
+    """Call a collective on ranges of the columns of two matrices, which have up to `parts` rows on any rank."""
+    step = max(_MOST_BYTES // (parts * sent.itemsize), 1)
+    for start in range(0, sent.shape[1], step):
+        target = received[:, start : start + step]
+        dense = target if target.flags.c_contiguous else empty(target.shape, target.dtype)
+        collective(np.ascontiguousarray(sent[:, start : start + step]), dense)
+        if dense is not target:
+            target[...] = dense
 
 
 def _combine(rows: np.ndarray, reduction: Reduction) -> np.ndarray:

@@ -21,6 +21,8 @@ def run(call: CustomCall, *operands: Array) -> list[Array]:
         raise Error(f"{call.name} needs a matrix, or a batch of them")
     batch = next(operand for operand in operands if operand.ndim == rank).shape[:-2]
     options = routines.Options(call.name, call.config)
+    if routine is routines.ormqr and not operands[1].size:  # no reflectors: Q is the identity
+        return [operands[2]]
     # A routine may leave a result out, and LAPACK refuses empty matrices: such results are zeros.
     items = np.ndindex(*batch) if operands[0].size else ()
     try:

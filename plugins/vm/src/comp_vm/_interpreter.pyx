@@ -12,6 +12,11 @@ import os
 import numpy as np
 
 from comp.errors import Error
+from comp_vm.cgroups import memory_limits
+
+cdef extern from "include/comp_floats.h" nogil:
+    uint64_t comp_enter_ieee()
+    void comp_leave_ieee(uint64_t own)
 
 include "interpreter/memory.pxi"
 include "interpreter/arrays.pxi"

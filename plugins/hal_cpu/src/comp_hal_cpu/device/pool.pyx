@@ -21,6 +21,10 @@ cdef extern from "<pthread.h>" nogil:
     int pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
     int pthread_atfork(void *prepare, void *parent, void (*child)() noexcept nogil)
 
+cdef extern from "<fenv.h>" nogil:
+    const void *FE_DFL_ENV
+    int fesetenv(const void *environment)
+
 cdef extern from "<sched.h>" nogil:
     ctypedef struct cpu_set_t:
         pass
@@ -163,6 +167,7 @@ cdef void *serve(void *argument) noexcept nogil:
     cdef Worker *worker = &pool.workers[me]
     cdef int64_t deadline = 0
     cdef int spins = 0
+    fesetenv(FE_DFL_ENV)  # a thread inherits the mode of the one that starts it
     while True:
         if remaining(load(&worker.share)):
             leave_callers_cpu()

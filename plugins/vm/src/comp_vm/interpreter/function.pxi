@@ -95,6 +95,13 @@ cdef class Function:
 
     cpdef object call(self, tuple arguments, Cancellation cancellation):
         """Like a plain call, but `cancellation` can stop it."""
+        cdef uint64_t callers_mode = comp_enter_ieee()
+        try:
+            return self.convert_and_call(arguments, cancellation)
+        finally:
+            comp_leave_ieee(callers_mode)
+
+    cdef object convert_and_call(self, tuple arguments, Cancellation cancellation):
         cdef int i
         cdef bint ready = len(arguments) == self.argument_count
         for i in range(self.argument_count):

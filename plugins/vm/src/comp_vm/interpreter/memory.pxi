@@ -51,7 +51,9 @@ cdef enum:
 
 cdef Owner *free_lists[SIZE_CLASSES]
 cdef int64_t kept_bytes = 0, live_bytes = 0, peak_bytes = 0
-cdef int64_t physical_bytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+# Past a control group's limit the system refuses nothing, and kills the process later.
+cdef int64_t group_bytes = min(memory_limits() + [INT64_MAX])
+cdef int64_t usable_bytes = min(group_bytes, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
 
 pthread_atfork(lock_pool, unlock_pool, unlock_pool)
 
@@ -147,7 +149,7 @@ cdef void shrink_pool(int64_t keep) noexcept nogil:
 cdef Owner *allocate(int64_t size) noexcept nogil:
     """Uninitialised memory with a count of one, or NULL."""
     global kept_bytes, live_bytes, peak_bytes
-    if size < 0 or size > physical_bytes:
+    if size < 0 or size > usable_bytes:
         return NULL
     cdef int size_class = class_of(size)
     cdef int64_t capacity = capacity_of(size_class)
@@ -156,9 +158,9 @@ cdef Owner *allocate(int64_t size) noexcept nogil:
     if owner:
         free_lists[size_class] = owner.next_free
         kept_bytes -= capacity
-    else:
+    elif live_bytes // 5 * 4 <= group_bytes - size:  # up to a fifth of a block is never touched
         # Sizes that drift from call to call would otherwise leave a block in every class.
-        trim_pool(ALWAYS_KEPT_BYTES + 2 * peak_bytes)
+        trim_pool(min(ALWAYS_KEPT_BYTES + 2 * peak_bytes, max(0, usable_bytes // 2 - live_bytes - capacity)))
         owner = new_block(size_class)
         if not owner:
             trim_pool(0)
@@ -179,7 +181,7 @@ cdef void destroy(Owner *owner) noexcept nogil:
         free_lists[owner.size_class] = owner
         kept_bytes += capacity_of(owner.size_class)
         live_bytes -= capacity_of(owner.size_class)
-        trim_pool(physical_bytes // 8)
+        trim_pool(usable_bytes // 8)
         unlock_pool()
         return
     if owner.object:

@@ -99,12 +99,14 @@ cdef class Module:
         if len(values) != count:
             raise TypeError(f"the routine takes {count} arguments, got {len(values)}")
         cdef Register *registers = <Register *>zeroed(count + len(result_kinds), sizeof(Register))
+        cdef uint64_t callers_mode = comp_enter_ieee()
         try:
             for i in range(count):
                 write_register(&registers[i], argument_kinds[i], values[i])
             run(self, routine, registers, count, registers + count, None)
             return tuple([read_register(&registers[count + i], result_kinds[i]) for i in range(len(result_kinds))])
         finally:
+            comp_leave_ieee(callers_mode)
             clear(registers, count + len(result_kinds))
             free(registers)
 
@@ -113,6 +115,7 @@ cdef class Module:
         cdef Py_ssize_t i
         function, argument_kinds, result_kinds, foreign = self.python_imports[index]
         values = function(*[read_register(&frame[arguments[i]], argument_kinds[i]) for i in range(len(argument_kinds))])
+        comp_enter_ieee()  # the function may have set another mode
         if len(result_kinds) == 1:
             values = (values,)
         for i in range(len(result_kinds)):
