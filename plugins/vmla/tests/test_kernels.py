@@ -122,3 +122,31 @@ def test_scatter_applies_updates_in_order_and_drops_those_outside():
         append_digit, np.zeros(3, np.int32), indices, updates, index_map=[0], vector_dim=1, dtypes=[I32], **numbers
     )
     assert result.tolist() == [6, 135, 0]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64])
+def test_long_products_keep_their_digits(dtype):
+    tenth, count = np.array(0.1, dtype), 1 << 18
+    dims = {"lhs_batch": (), "rhs_batch": (), "lhs_summed": (0,), "rhs_summed": (0,)}
+    dot = KERNELS["dot_general"](np.full((count, 2), tenth), np.ones(count, dtype), dtype=tenth.dtype, **dims)
+    np.testing.assert_allclose(dot / count, tenth, rtol=32 * np.finfo(dtype).eps)
+    layouts = dict.fromkeys(("lhs_layout", "rhs_layout", "result_layout"), (0, 1, 2))
+    window = dict.fromkeys(("strides", "base_dilations", "window_dilations"), (1,))
+    rest = {"padding": [(0, 0)], "reversed_dims": (), "feature_groups": 1, "batch_groups": 1, "dtype": tenth.dtype}
+    ones = np.ones((4096, 1, 1), dtype)
+    convolved = KERNELS["convolution"](ones * tenth, ones, **layouts, **window, **rest)
+    np.testing.assert_allclose(convolved / 4096, tenth, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (40, 37)])
+def test_a_fold_that_does_not_commute_keeps_its_order(shape):
+    """Affine maps compose associatively, and in no other order give the same map."""
+    compose = Body(lambda a, b, c, d: [a * c, b * c + d])
+    scales, shifts = np.random.default_rng(0).integers(1, 99, (2, *shape), np.int32) | 1
+    expected = inits = [np.array(1, I32), np.array(0, I32)]
+    for pair in zip(scales.flat, shifts.flat, strict=True):
+        expected = compose(*expected, *pair)
+    assert KERNELS["reduce"](compose, scales, shifts, *inits, dims=(1, 0), dtypes=[I32] * 2) == expected
+    ones = dict.fromkeys(("strides", "base_dilations", "window_dilations"), (1, 1))
+    window = {"sizes": shape, "padding": [(0, 0)] * 2, **ones}
+    assert KERNELS["reduce_window"](compose, scales, shifts, *inits, **window, dtypes=[I32] * 2) == expected

@@ -1,6 +1,7 @@
 """Kernels that come down to matrix products: dot_general, convolution, triangular_solve and cholesky."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, starmap
 from math import prod
 from typing import Any
 
@@ -9,6 +10,24 @@ import numpy as np
 from comp_vmla.kernels.elements import cast, widen, working_type
 from comp_vmla.kernels.table import Array, Dims, DType, kernel
 from comp_vmla.kernels.windows import Windows
+
+LONGEST_SERIAL_SUM = 256
+
+
+def _pairwise_sum(terms: Iterable[Array]) -> Array:
+    """Adds only partial sums of equally many terms until the end, so the error grows with the count's logarithm."""
+    partial: list[Array] = []
+    for count, term in enumerate(terms, 1):
+        for _ in range((count & -count).bit_length() - 1):
+            term = partial.pop() + term
+        partial.append(term)
+    return sum(reversed(partial[:-1]), partial[-1])
+
+
+def _product(left: Array, right: Array) -> Array:
+    """`left @ right`, in blocks along the shared axis, which NumPy may sum serially."""
+    blocks = (slice(i, i + LONGEST_SERIAL_SUM) for i in range(0, left.shape[-1] or 1, LONGEST_SERIAL_SUM))
+    return _pairwise_sum(left[..., block] @ right[..., block, :] for block in blocks)
 
 
 def _factors(lhs: Array, rhs: Array, result: DType) -> tuple[Array, Array]:
@@ -30,7 +49,7 @@ def dot_general(
 
     lhs, rhs = _factors(lhs, rhs, dtype)
     (left, rows), (right, columns) = matrices(lhs, lhs_batch, lhs_summed), matrices(rhs, rhs_batch, rhs_summed)
-    return cast(left @ right.mT, dtype).reshape([lhs.shape[d] for d in lhs_batch] + rows + columns)
+    return cast(_product(left, right.mT), dtype).reshape([lhs.shape[d] for d in lhs_batch] + rows + columns)
 
 
 @kernel
@@ -58,11 +77,15 @@ def convolution(
     padded = windows.padded(lhs, np.zeros((), lhs.dtype))
     counts = windows.counts(padded)
     places = prod(counts)
-    total = np.zeros((groups, places * batch, features // groups), lhs.dtype)
-    for position, tap in windows.taps(padded):
+
+    def contribution(position: tuple[int, ...], tap: Array) -> Array:
         grouped = tap.reshape(places, batch_groups, batch, feature_groups, depth).transpose(1, 3, 0, 2, 4)
+        rows = np.ascontiguousarray(grouped).reshape(groups, places * batch, depth)
         weights = rhs[position].reshape(depth, groups, features // groups).swapaxes(0, 1)
-        total += np.ascontiguousarray(grouped).reshape(groups, places * batch, depth) @ np.ascontiguousarray(weights)
+        return _product(rows, np.ascontiguousarray(weights))
+
+    zeros = np.zeros((groups, places * batch, features // groups), lhs.dtype)
+    total = _pairwise_sum(chain([zeros], starmap(contribution, windows.taps(padded))))
     return cast(total.swapaxes(0, 1).reshape(*counts, batch, features), dtype).transpose(np.argsort(result_layout))
 
 
@@ -84,7 +107,7 @@ def triangular_solve(a: Array, b: Array, *, left_side: bool, lower: bool, unit_d
         matrix, rows = matrix[..., ::-1, ::-1], rows[..., ::-1, :]
     for i in range(matrix.shape[-1]):
         row = slice(i, i + 1)
-        rows[..., row, :] -= matrix[..., row, :i] @ rows[..., :i, :]
+        rows[..., row, :] -= _product(matrix[..., row, :i], rows[..., :i, :])
         if not unit_diagonal:
             rows[..., row, :] /= matrix[..., row, row]
     return cast(x, b.dtype)
@@ -96,6 +119,6 @@ def cholesky(a: Array, *, lower: bool) -> Array:
     matrix = widen(a) if lower else widen(a).mT
     factor = np.zeros_like(matrix)
     for j in range(matrix.shape[-1]):
-        column = matrix[..., j:, j : j + 1] - factor[..., j:, :j] @ factor[..., j : j + 1, :j].conj().mT
+        column = matrix[..., j:, j : j + 1] - _product(factor[..., j:, :j], factor[..., j : j + 1, :j].conj().mT)
         factor[..., j:, j : j + 1] = column / np.sqrt(column[..., :1, :].real)
     return cast(factor if lower else factor.mT, a.dtype)
