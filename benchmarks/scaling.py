@@ -61,7 +61,16 @@ def functions(ops: int) -> str:
     return function("main", calls) + "".join(function(f"f{i}", links(7), "private") for i in range(count))
 
 
-SHAPES: dict[str, Callable[[int], str]] = {"chain": chain, "ladder": ladder, "functions": functions}
+def pieces(ops: int) -> str:
+    """One concatenation, of a piece for every 50 ops: 100 and 1,000 at the usual sizes."""
+    names, whole = [f"%p{i}" for i in range(ops // 50 + 1)], f"tensor<{8 * (ops // 50 + 1)}x16xf32>"
+    return f"""func.func @main({", ".join(f"{name}: {TENSOR}" for name in names)}) -> {whole} {{
+      %r = stablehlo.concatenate {", ".join(names)}, dim = 0 : ({", ".join([TENSOR] * len(names))}) -> {whole}
+      return %r : {whole}
+    }}"""
+
+
+SHAPES: dict[str, Callable[[int], str]] = {shape.__name__: shape for shape in (chain, ladder, functions, pieces)}
 
 
 def measure(shape: str, ops: int, target: str) -> dict[str, float]:

@@ -121,16 +121,19 @@ class Elements:
             elif guard.low < 0:
                 by_lane.append(guard)
 
+        # Lanes that mix both sides need `otherwise` in either branch. Emitting it twice would double with each nesting.
+        others = otherwise(point) if by_lane else None
+
         def inside() -> Any:
             here = point.moved({}) if any(guard.low < 0 for guard in uniform) else point
-            if not by_lane:
+            if others is None:
                 return then(here)
             assert point.lane is not None
             mask = f.all([lanes_where(f, guard, point.lane) for guard in by_lane])
-            pairs = zip(then(here.masked(f, mask)), otherwise(here), strict=True)
+            pairs = zip(then(here.masked(f, mask)), others, strict=True)
             return [f.pure(arith.Select, mask, *(f.broadcast(each, point.width) for each in pair)) for pair in pairs]
 
-        return f.when(uniform, inside, lambda: otherwise(point.moved({})))
+        return f.when(uniform, inside, lambda: otherwise(point.moved({})) if others is None else others)
 
     def _leaf(self, value: Value, at: Index, point: Point) -> Value:
         f = self.f

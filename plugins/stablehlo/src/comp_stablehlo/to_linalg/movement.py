@@ -159,26 +159,6 @@ def pad(op: hlo.Pad | hlo.DynamicPad, t: Translation) -> list[Value]:
     return [padded(t, part, t.shape(op.result), lows, steps, padding) for part, padding in pairs]
 
 
-@rules.pattern
-def concatenate(op: hlo.Concatenate, t: Translation) -> list[Value]:
-    shape, pieces = t.shape(op.result), zip(*map(t.parts, op.inputs), strict=True)
-    sizes = [t.shape(value)[op.dim] for value in op.inputs]
-    return [join(t, parts, sizes, shape, op.dim) for parts in pieces]
-
-
-def join(t: Translation, pieces: Sequence[Value], sizes: Sequence[Extent], shape: list[Extent], dim: int) -> Value:
-    """Each piece is a guarded view that falls back on those before it."""
-    domain, joined, start = Domain(shape), None, expr(0)
-    for piece, size in zip(pieces, sizes, strict=True):
-        indices = list(domain.indices)
-        indices[dim] -= start
-        start += domain.extent(size)
-        if size != 0:
-            joined = joined or build.splat(t.b, 0, (), piece.type.element)
-            joined = read(t, piece, domain, indices, [indices[dim], start - 1 - domain.indices[dim]], joined)
-    return joined or build.splat(t.b, 0, shape, pieces[0].type.element)
-
-
 @rules.on(hlo.OptimizationBarrier)
 def barrier(op: Op, t: Translation) -> list[Value]:
     if t.scalar:
