@@ -2,7 +2,14 @@
 
 from typing import Any
 
-__all__ = ["as_written"]
+__all__ = ["as_written", "seed"]
+
+
+def seed(number: int) -> None:
+    """Start the numbers of `stablehlo.rng` again, for every program of this process. Equal seeds give equal numbers."""
+    from comp_stablehlo.expand import seeds
+
+    seeds.restart(number)
 
 
 def as_written(program: Any) -> Any:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import count
 from typing import Any
 
 from comp.ir import Block, Builder, ComplexType, FloatType, Op, Region, Value, f32, f64, i32
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.expand import complex, matrices, random, real, turns
+from comp_stablehlo.expand import complex, draws, matrices, random, real
 from comp_stablehlo.expand.complex import Pair
 from comp_stablehlo.expand.terms import Term
 from comp_stablehlo.prepare import building
@@ -83,10 +82,6 @@ def expand_complex(root: Op, context: Any = None, keep: Collection[str] = ()) ->
 
 
 def expand_algorithms(root: Op, context: Any = None, keep: Collection[str] = ()) -> None:
-    seeds = count()
-    counted: set[Block] = set()
-
-    def draw(op: hlo.Rng, b: Builder) -> Value:
-        return random.distribution(op, b, next(seeds), turns.turn_of(op, b, counted))
-
-    _expand(root, _ALGORITHMS | {hlo.Rng: draw}, keep)
+    if hlo.Rng.op_name not in keep:
+        draws.expand(root, context)
+    _expand(root, _ALGORITHMS, keep)

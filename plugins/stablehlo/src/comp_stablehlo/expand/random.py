@@ -113,20 +113,42 @@ def _fraction(bits: Term, element: FloatType) -> Term:
     return (bits >> 64 - digits).to(element) * 2.0**-digits
 
 
-def distribution(op: hlo.Rng, b: Builder, seed: int, turn: Term) -> Value:
-    """The op has no state to advance, so its numbers depend only on `seed` and the `turn` of its loops."""
+def _high_word(x: Term, y: Term) -> Term:
+    """The upper 64 bits of a product."""
+    (x0, x1), (y0, y1) = ((z & 0xFFFFFFFF, z >> 32) for z in (x, y))
+    middle = x1 * y0 + (x0 * y0 >> 32)
+    return x1 * y1 + (middle >> 32) + (x0 * y1 + (middle & 0xFFFFFFFF) >> 32)
+
+
+def _below(span: Term, bits: Term, more_bits: Term, width: int) -> Term:
+    """Uniform in [0, span), as the whole part of a random fraction of it. The fraction has 32 bits to spare or more."""
+    whole = _high_word(bits, span)
+    if width <= 32:
+        return whole
+    rest = bits * span
+    return whole + (rest + _high_word(more_bits, span) < rest).to(u64)
+
+
+def _between(low: Term, high: Term, fraction: Term) -> Term:
+    """A span that overflows is covered in two halves."""
+    span, half = high - low, (high * 0.5 - low * 0.5) * fraction
+    return where(span < math.inf, low + span * fraction, low + half + half)
+
+
+def distribution(op: hlo.Rng, b: Builder, key: Term, turn: Term) -> Value:
+    """The op has no state to advance, so its numbers depend only on `key` and the `turn` of its loops."""
     shape = elements(op.shape) if not op.result.type.is_static else op.result.type.shape
     size, element = building.multiply_extents(b, shape), op.result.type.element
-    key = Term(b, building.constant(b, seed, u64))
-    counters = _counting(key.like(0), size)
-    words = [word.reshape(shape) for word in philox(key, counters, turn.broadcast([size]))]
-    bits, (low, high) = _joined(*words[:2]), (Term(b, limit).broadcast(shape) for limit in (op.a, op.b))
+    words = [word.reshape(shape) for word in philox(key, _counting(key.like(0), size), turn.broadcast([size]))]
+    bits, more_bits = _joined(*words[:2]), _joined(*words[2:])
+    low, high = (Term(b, limit).broadcast(shape) for limit in (op.a, op.b))
+    if element is i1:
+        return low.value
     if not isinstance(element, FloatType):
-        span = high.to(u64) - low.to(u64)
-        return (low if element is i1 else (low.to(u64) + bits % span).to(element)).value
+        return (low.to(u64) + _below(high.to(u64) - low.to(u64), bits, more_bits, element.width)).to(element).value
     wide = f64 if element is f64 else f32
     if op.distribution == "NORMAL":  # Box and Muller's transform.
-        radius, turn = sqrt(-2 * log(1 - _fraction(bits, wide))), _fraction(_joined(*words[2:]), wide)
-        return (low.to(wide) + high.to(wide) * radius * cos(2 * math.pi * turn)).to(element).value
-    drawn = (low.to(wide) + (high.to(wide) - low.to(wide)) * _fraction(bits, wide)).to(element)
+        radius, angle = sqrt(-2 * log(1 - _fraction(bits, wide))), 2 * math.pi * _fraction(more_bits, wide)
+        return (low.to(wide) + high.to(wide) * (radius * cos(angle))).to(element).value
+    drawn = _between(low.to(wide), high.to(wide), _fraction(bits, wide)).to(element)
     return where(drawn < high, drawn, low).value

@@ -1,9 +1,10 @@
 """What this package contributes to the plugin."""
 
-from comp.hooks import Option, PassSpec
+from comp.hooks import CustomCallSpec, Option, PassSpec
 
 _KEEP = (Option("keep", (), "Ops to leave as they are, for a target that has its own kernels for them."),)
 
+CUSTOM_CALLS = [CustomCallSpec("rng.next_key", "comp_stablehlo.expand.seeds:next_key")]
 PASSES = [
     PassSpec(
         "chlo-to-stablehlo",

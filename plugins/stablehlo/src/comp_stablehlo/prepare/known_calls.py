@@ -27,6 +27,7 @@ from comp_stablehlo.dialects.attributes import RNG_ALGORITHM
 from comp_stablehlo.expand import random
 from comp_stablehlo.prepare import windows
 from comp_stablehlo.prepare.building import cast, element_at, iota, prefix
+from comp_stablehlo.prepare.top_k import is_top_k
 from comp_std import cf, func, tensor
 
 _HINTS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "xla.sdy.FuncResultSharding")
@@ -39,7 +40,7 @@ def run(root: Op, context: Context) -> None:
         if not is_tensor_op and op.attrs.get("call_target_name") not in _HINTS:
             continue
         if isinstance(op, hlo.Composite):
-            values = _chlo_op(op, b, op.name, op.composite_attributes)
+            values = _top_k(op, b)
         elif op.target in _LOWERINGS:
             values = _LOWERINGS[op.target](op, b)
         else:
@@ -65,8 +66,17 @@ def _number(attribute: Any) -> Any:
     return attribute.value if isinstance(attribute, NumberAttr) else attribute
 
 
+def _top_k(op: hlo.Composite, b: Builder) -> Sequence[Value] | None:
+    """A composite means its decomposition, whatever its name. One that sorts only to find the largest need not sort."""
+    table = enclosing_table(op)
+    function = symbols(table).get(op.decomposition) if table and len(op.operands) + 1 == len(op.results) == 2 else None
+    if not isinstance(function, func.Func) or len(function.body.blocks) != 1 or not is_top_k(function.entry):
+        return None
+    return b.create(chlo.TopK, *op.operands, k=op.results[0].type.shape[-1], types=hlo.types_of(op.results)).results
+
+
 def _chlo_op(op: Op, b: Builder, name: str, attrs: Any) -> Sequence[Value] | None:
-    """Portable artifacts cannot hold CHLO, so exporters wrap it under its own name."""
+    """Portable artifacts cannot hold CHLO, so older exporters wrap it in a call of its own name."""
     space, _, short = name.partition(".")
     cls = chlo.chlo.ops.get("top_k" if short == "topk" else short) if space in ("chlo", "mhlo") else None
     made: Op

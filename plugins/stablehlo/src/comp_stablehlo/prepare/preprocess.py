@@ -11,12 +11,12 @@ from comp_shape import shapex
 from comp_shape.extents import Extent, broadcast_extents, extents
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.prepare import batch_norm, einsum, loops
-from comp_stablehlo.prepare.building import broadcast, cast, constant, convert, element_at, full, prefix, shape_operand
+from comp_stablehlo.prepare import batch_norm, bounded, dot_algorithms, einsum, loops
+from comp_stablehlo.prepare.building import broadcast, cast, constant, convert, element_at, full, shape_operand
 from comp_stablehlo.prepare.scan import apply_if_needed
 from comp_std import arith, func
 
-patterns = PatternSet(batch_norm.patterns, einsum.patterns, loops.patterns)
+patterns = PatternSet(batch_norm.patterns, bounded.patterns, dot_algorithms.patterns, einsum.patterns, loops.patterns)
 
 
 def run(root: Op, context: Context) -> None:
@@ -94,11 +94,6 @@ def gather_selection(op: hlo.TorchIndexSelect, b: Builder) -> Value:
     gathered = b.emit(hlo.DynamicGather, *op.operands, shape_operand(b, sizes), numbers=numbers, type=op.result.type)
     gathered.owner.verify()  # type: ignore[union-attr]
     return gathered
-
-
-@patterns.pattern
-def shorten(op: hlo.SetDimensionSize, b: Builder) -> Value:
-    return cast(b, prefix(b, op.operand, op.dim, element_at(b, op.size)), op.result.type)
 
 
 @patterns.pattern

@@ -64,7 +64,7 @@ def _expand(op: Op, original: dict[Value, Type]) -> None:
     inputs, outputs = ([_quantization(original.get(v)) for v in values] for values in (op.operands, op.results))
     scales = {quantized for quantized in inputs + outputs if quantized}
     per_axis = any(quantized.axis is not None for quantized in scales)
-    if len(scales) > 1 and isinstance(op, (hlo.Reduction, hlo.Scatter)):
+    if len(scales) > 1 and isinstance(op, (hlo.Reduction, hlo.Scatter, hlo.SelectAndScatter)):
         _requantize_operands(op, inputs, outputs)
     if not scales or op.regions or isinstance(op, _OPAQUE) or (per_axis and isinstance(op, _ALONG_AXES)):
         return
@@ -84,7 +84,8 @@ def _requantize_operands(op: Op, inputs: list[Any], outputs: list[Any]) -> None:
     """The body combines in the types of the results, which may have other scales."""
     b, operands = Builder.before(op), list(op.operands)
     for i, wanted in enumerate(outputs):
-        for position in (i, len(operands) - len(outputs) + i):
+        first = i + isinstance(op, hlo.SelectAndScatter)  # Its operand is only selected from.
+        for position in (first, len(operands) - len(outputs) + i):
             if wanted and inputs[position] is not wanted:
                 operands[position] = _quantize(b, _dequantize(b, operands[position], inputs[position]), wanted)
     op.set_operands(operands)
