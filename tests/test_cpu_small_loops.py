@@ -99,8 +99,8 @@ def test_loop(name, rows):
             np.testing.assert_array_equal(actual, expected)
 
 
-@pytest.mark.parametrize(("trips", "launches"), [(0, 0), (5, 1), (9, 9)])
-def test_a_few_rounds_on_a_big_tensor_fuse(trips, launches):
+@pytest.mark.parametrize(("trips", "kernels"), [(0, []), (5, ["map"]), (9, ["copy", "joined"])])
+def test_a_few_rounds_on_a_big_tensor_fuse(trips, kernels):
     state = "tensor<i32>, tensor<20000xi32>"
     program = comp.compile(f"""func.func @main(%x: tensor<20000xi32>) -> tensor<20000xi32> {{
       %one = stablehlo.constant dense<1> : tensor<i32>
@@ -118,7 +118,7 @@ def test_a_few_rounds_on_a_big_tensor_fuse(trips, launches):
     }}""")
     x = np.arange(20000, dtype=np.int32) % 100
     np.testing.assert_array_equal(program["main"](x), x * math.factorial(trips))
-    assert sum(dispatch.calls for dispatch in time_dispatches(program, "main", [x], 1)[0]) == launches
+    assert [each.name.partition("_")[0] for each in time_dispatches(program, "main", [x], 1)[0]] == kernels
 
 
 def test_a_loop_in_a_kernel_still_checks_its_extents():

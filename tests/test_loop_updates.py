@@ -70,8 +70,8 @@ def test_updates_stay_in_place(turn):
     assert peak_bytes < 2 * start.nbytes  # A copy would be alive beside its source.
 
 
-@pytest.mark.parametrize(("updates", "is_one_kernel"), [(2, True), (40, False)])
-def test_state_leaves_the_registers_if_it_is_indexed_often(updates, is_one_kernel):
+@pytest.mark.parametrize(("updates", "is_in_registers"), [(2, True), (40, False)])
+def test_state_leaves_the_registers_if_it_is_indexed_often(updates, is_in_registers):
     body = []
     for n in range(updates):
         source, target = f"%x{n}" if n else "%x", f"%x{n + 1}" if n + 1 < updates else "%y"
@@ -80,4 +80,4 @@ def test_state_leaves_the_registers_if_it_is_indexed_often(updates, is_one_kerne
     source = LOOP.replace("BODY", "\n".join(body)).replace(f"{SIZE}x{SIZE}", "64x1").replace(str(SIZE), "1")
     program, start = comp.compile(source), np.arange(64, dtype="f4").reshape(64, 1)
     np.testing.assert_array_equal(program["main"](start), np.vstack([-start[1 : TURNS + 1], start[TURNS:]]))
-    assert all(each.calls == 1 for each in time_dispatches(program, "main", [start], 1)[0]) == is_one_kernel
+    assert ("loop_" in program.disassemble()) == is_in_registers

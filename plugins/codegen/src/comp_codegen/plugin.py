@@ -13,13 +13,19 @@ def comp_passes() -> list[PassSpec]:
     return [
         PassSpec(
             "codegen-unroll",
-            "Unroll short loops of elementwise work on big tensors, so that their rounds fuse.",
+            "Unroll short loops of elementwise work, so that their rounds fold and fuse.",
             "comp_codegen.loops.unroll:run",
         ),
         PassSpec(
             "codegen-small-loops",
             "Turn each loop over a few numbers into one kernel, with its state in registers.",
             "comp_codegen.loops.small_loops:run",
+        ),
+        PassSpec(
+            "codegen-join",
+            "Turn loops and rows of small launches into one kernel, which calls the others.",
+            "comp_codegen.loops.join:run",
+            after=("codegen-kernels",),
         ),
         PassSpec(
             "codegen-ext",

@@ -9,6 +9,7 @@ pipelines:
       - hal-hoist-invariants
       - hal-hoist-constants
       - hal-order-updates
+      - codegen-join
       - hal-flatten-shapes
       - hal-plan-memory
       - cpu-compile-kernels
@@ -22,4 +23,5 @@ pipelines:
       - pipeline: cpu
         edits:
           - {set: cpu-compile-kernels, options: {device: cpu_guarded}}
+          - {drop: codegen-join}
           - {drop: hal-plan-memory}

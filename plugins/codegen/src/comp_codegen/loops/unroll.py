@@ -1,34 +1,124 @@
-"""The pass `codegen-unroll`: a few fixed rounds of elementwise work on big tensors become straight code.
+"""The pass `codegen-unroll`: a few fixed rounds of elementwise work become straight code.
 
-Fusion then runs all the rounds on each element in registers, as JAX's random bits need.
+What depends on the round alone then folds, and fusion runs all the rounds on each element in registers. JAX's random
+bits need both: their rotations come from a table that the loop carries.
 """
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from comp import Context
-from comp.ir import Builder, Op, TensorType, Value
+from comp.ir import Block, Builder, DenseAttr, IntegerType, Op, TensorType, Value, attributes_key, element_type
+from comp.rewrite import fold_op
+from comp_codegen.loops import limits
 from comp_hal.host import host_functions
 from comp_linalg.ops import View
-from comp_std import arith, scf
+from comp_linalg.simplify import fold_view
+from comp_std import arith, scf, tensor
 from comp_std.regions import forwards_arguments
-
-_MOST_TRIPS, _MOST_OPS = 8, 800
-_LEAST_ELEMENTS = 1 << 14  # Smaller state stays in cache, and the longer compile buys nothing.
 
 
 def run(module: Op, context: Context) -> None:
-    for loop in [op for function in host_functions(module) for op in function.walk() if isinstance(op, scf.While)]:
-        trips = _trip_count(loop)
-        if trips is None or not any(map(_is_big, loop.inits)):
-            continue
-        ops = loop.walk()[1:]
-        if trips * len(ops) <= _MOST_OPS and all(map(_keeps_elements_apart, ops)):
-            b, state = Builder.before(loop), list(loop.inits)
-            for _ in range(trips):
-                state = b.inline(loop.after.entry, state)
-            loop.replace_with(state)
+    for function in host_functions(module):
+        copier = _Copier(function.entry)
+        for loop in [op for op in function.walk() if isinstance(op, scf.While)]:
+            trips = _trip_count(loop)
+            if trips is not None and _pays(loop, trips):
+                b, state = Builder.before(loop), list(loop.inits)
+                for _ in range(trips):
+                    state = copier.inline(b, loop.after.entry, state)
+                loop.replace_with(state)
+
+
+def _pays(loop: scf.While, trips: int) -> bool:
+    if trips > limits.MOST_UNROLLED_TRIPS:
+        return False
+    ops = loop.walk()[1:]
+    if trips * len(ops) > limits.MOST_UNROLLED_OPS or not all(map(_keeps_elements_apart, ops)):
+        return False
+    if any(map(_is_big, loop.inits)):
+        return True
+    size = max(getattr(init.type, "size", 1) for init in loop.inits)
+    is_hot = size >= limits.LEAST_HOT_ELEMENTS or _is_repeated(loop)
+    return is_hot and _folded_share(loop) >= limits.LEAST_FOLDED_SHARE
+
+
+def _is_repeated(op: Op) -> bool:
+    parent = op.parent_op
+    return parent is not None and (isinstance(parent, (scf.While, scf.For)) or _is_repeated(parent))
+
+
+def _folded_share(loop: scf.While) -> float:
+    """How much of the body depends on nothing but integers that are known in every round."""
+    body = loop.after.entry
+    ops = [op for op in body.ops[:-1] if not op.constant]
+    steady = {argument for argument, init in zip(body.args, loop.inits, strict=True) if _is_constant(init)}
+    while True:
+        known = set(steady)
+        for op in ops:
+            is_integer = isinstance(element_type(op.results[0].type), IntegerType)
+            if is_integer and all(value in known or _is_constant(value) for value in op.operands):
+                known.update(op.results)
+        kept = {argument for argument in steady if body.terminator.operands[argument.index] in known}
+        if kept == steady:
+            return (len(known) - len(steady)) / len(ops)
+        steady = kept
+
+
+def _is_constant(value: Value) -> bool:
+    return type(value.owner) is arith.Constant
+
+
+class _Copier:
+    """Copies ops, and folds them on the way. Equal constants are one value, so each fold is worked out once."""
+
+    def __init__(self, entry: Block) -> None:
+        self.entry = entry
+        self.constants: dict[Hashable, Value] = {}
+        self.shared: dict[Value, Value] = {}
+        self.folds: dict[Hashable, Value] = {}
+
+    def inline(self, b: Builder, block: Block, arguments: Sequence[Value]) -> list[Value]:
+        values = dict(zip(block.args, arguments, strict=True))
+        for op in block.ops[:-1]:
+            if not op.constant:
+                operands = [self._share(values.get(value, value)) for value in op.operands]
+                values.update(zip(op.results, self._copy(b, op, operands), strict=True))
+        return [self._share(values.get(value, value)) for value in block.terminator.operands]
+
+    def _copy(self, b: Builder, op: Op, operands: list[Value]) -> Sequence[Value]:
+        types, key = [result.type for result in op.results], None
+        if all(map(_is_constant, operands)):
+            key = type(op), attributes_key(op.attrs), *types, *operands
+            if key in self.folds:
+                return [self.folds[key]]
+        copy = b.insert(type(op)(operands, types, op.attrs.copy(), loc=op.loc))
+        folded = _fold(copy, b)
+        if not isinstance(folded, Value):
+            return copy.results
+        copy.erase()
+        if key and _is_constant(folded):
+            self.folds[key] = self._share(folded)
+        return [folded]
+
+    def _share(self, value: Value) -> Value:
+        owner: Any = value.owner
+        if type(owner) is not arith.Constant:
+            return value
+        if value not in self.shared:
+            key = value.type, attributes_key(owner.attrs)
+            if key not in self.constants:
+                self.constants[key] = Builder(self.entry, self.entry.first).insert(owner.clone({})).results[0]
+            self.shared[value] = self.constants[key]
+        return self.shared[value]
+
+
+def _fold(op: Op, b: Builder) -> Any:
+    if isinstance(op, tensor.FromElements) and len(op.operands) == 1 and _is_constant(op.operands[0]):
+        return arith.constant(b, DenseAttr(op.result.type, op.operands[0].owner.value))  # type: ignore[union-attr]
+    return fold_view(op, b) if isinstance(op, View) else fold_op(op, b)
 
 
 def _trip_count(loop: scf.While) -> int | None:
@@ -43,11 +133,13 @@ def _trip_count(loop: scf.While) -> int | None:
     if not isinstance(step, arith.AddI) or step.lhs is not body.args[position] or arith.integer_of(step.rhs) != 1:
         return None
     first, end = arith.integer_of(loop.inits[position]), arith.integer_of(test.rhs)
-    return None if first is None or end is None or end - first > _MOST_TRIPS else max(end - first, 0)
+    return None if first is None or end is None else max(end - first, 0)
 
 
 def _is_big(value: Value) -> bool:
-    return isinstance(value.type, TensorType) and (not value.type.is_static or value.type.size >= _LEAST_ELEMENTS)
+    return isinstance(value.type, TensorType) and (
+        not value.type.is_static or value.type.size >= limits.LEAST_UNROLLED_ELEMENTS
+    )
 
 
 def _keeps_elements_apart(op: Op) -> bool:

@@ -3,7 +3,7 @@
 A function marked `llvm.kernel` takes (begin, end, scratch, arguments...) and gets the C form
 `int32 f(const int64 *arguments, int64 begin, int64 end, void *scratch, const volatile int32 *cancel)`.
 Other functions with a body are subroutines, which get the cancel flag as an extra first argument. Those without
-are C functions. A memref is passed as its address.
+are C functions. A memref is passed as its address. A kernel may call another.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 from comp.errors import Error
 from comp.ir import IndexType, IntegerType, MemRefType, Op, Type, index
 from comp_affine.machine import Machine
+from comp_llvm.emit.control import POLL
 from comp_llvm.emit.emitter import Emitter, rule
 from comp_llvm.emit.types import LLVM
-from comp_std import func
+from comp_std import func, scf
 
 KERNEL = "llvm.kernel"
 COLD = "llvm.cold"
@@ -45,8 +46,11 @@ def _returned(results: Sequence[Type]) -> str:
 @rule(func.Call)
 def _call(e: Emitter, op: func.Call) -> None:
     callee: Any = e.symbols.get(op.callee)
-    if not isinstance(callee, func.Func) or KERNEL in callee.attrs:
-        raise op.error(f"in a kernel needs a subroutine or a C function, but @{op.callee} is neither")
+    if not isinstance(callee, func.Func):
+        raise op.error(f"in a kernel needs a kernel, a subroutine or a C function, but @{op.callee} is none")
+    if KERNEL in callee.attrs:
+        _call_kernel(e, op)
+        return
     arguments = [e.typed(operand) for operand in op.operands]
     if not callee.is_declaration:
         arguments.insert(0, "ptr %cancel")
@@ -62,6 +66,23 @@ def _call(e: Emitter, op: func.Call) -> None:
         e.bind(op.results, [e.put(call)])
     else:
         e.lines.append(call)
+
+
+def _call_kernel(e: Emitter, op: func.Call) -> None:
+    """Each call has a list of its own, so an argument that a loop does not change is stored before the loop."""
+    arguments, symbol, done = e.name(), _symbol(op.callee), e.name("called")
+    e.stack_slots.append(f"{arguments} = alloca [{len(op.operands) - 3} x i64]")
+    for slot, operand in enumerate(op.operands[3:]):
+        depth = e.depth(operand)
+        address = e.hoist(f"getelementptr i64, ptr {arguments}, i64 {slot}", depth)
+        e.scopes[depth].lines.append(f"store volatile {e.typed(operand)}, ptr {address}, align 8")
+    e.support[op.callee] = f"declare dso_local i32 {symbol}(ptr, i64, i64, ptr, ptr) nounwind"
+    status = e.put(f"call i32 {symbol}(ptr {arguments}, {', '.join(map(e.typed, op.operands[:3]))}, ptr %cancel)")
+    if any(isinstance(inner, (scf.While, func.Call)) or POLL in inner.attrs for inner in e.symbols[op.callee].walk()):
+        # What a cancelled kernel leaves behind may be no valid index.
+        e.polls = True
+        e.lines.append(f"br i1 {e.put(f'icmp ne i32 {status}, 0')}, label %cancelled, label %{done}")
+        e.start(done)
 
 
 def _kernel(e: Emitter, function: func.Func) -> tuple[str, str]:

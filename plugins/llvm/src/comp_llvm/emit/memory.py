@@ -94,6 +94,15 @@ def _store(e: Emitter, op: Any) -> None:
         e.lines.append(f"store {data}, ptr {address}, align {alignment}")
 
 
+@rule(memref.Copy)
+def _copy(e: Emitter, op: memref.Copy) -> None:
+    type = op.source.type
+    if not type.is_static:
+        raise op.error(f"needs a static shape in a kernel, got {type}")
+    size = type.size * _alignment(type)
+    e.lines.append(f"call void @llvm.memmove({e.typed(op.target)}, {e.typed(op.source)}, i64 {size}, i1 false)")
+
+
 @rule(vector.Gather)
 def _gather(e: Emitter, op: vector.Gather) -> str:
     zeros = _stored_like(e, op.result.type)
