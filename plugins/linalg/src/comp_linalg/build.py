@@ -15,7 +15,7 @@ from typing import Any
 from comp.ir import Block, Builder, Region, TensorType, Type, Value
 from comp_affine.index import UNBOUNDED, Expr, Var, counter, delinearize, expr, is_nonnegative, linearize, variable
 from comp_affine.index_map import IndexMap
-from comp_linalg.ext import Scatter
+from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import is_elementwise
 from comp_linalg.ops import Iota, Reduce, View, Yield
 from comp_shape import extents as tied
@@ -152,6 +152,20 @@ def reduce(
     op = b.create(
         Reduce, inputs, inits, captured, types=types, regions=[region], count=count, any_order=any_order or None
     )
+    return [tie(b, result, shape) for result in op.results]
+
+
+def scan(
+    b: Builder,
+    inputs: Sequence[Value],
+    inits: Sequence[Value],
+    region: Region,
+    dimension: int,
+    reverse: bool = False,
+    captured: Sequence[Value] = (),
+) -> list[Value]:
+    shape, types = extents(b, inputs[0]), [value.type for value in inputs]
+    op = b.create(Scan, inputs, inits, captured, types=types, regions=[region], dimension=dimension, reverse=reverse)
     return [tie(b, result, shape) for result in op.results]
 
 

@@ -21,6 +21,12 @@ def comp_passes() -> list[PassSpec]:
             per_function=True,
         ),
         PassSpec(
+            "linalg-sink-views",
+            "Repeat a view that stretches its source in each loop or branch that reads it, so that it is not stored.",
+            "comp_linalg.sinking:run",
+            per_function=True,
+        ),
+        PassSpec(
             "linalg-shape-reductions",
             "Find contractions, and split long reductions so that threads can share them.",
             "comp_linalg.reductions:run",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from comp import Context
 from comp.ir import Op
+from comp_linalg import sinking
 from comp_linalg.fusion.groups import form_groups
 from comp_linalg.fusion.layout import choose_layouts
 from comp_linalg.fusion.outline import outline
@@ -13,6 +14,7 @@ from comp_linalg.variance import Variance
 
 
 def run(function: Op, context: Context, recompute: bool, max_stages: int) -> None:
+    sinking.run(function)  # Whatever the pipeline, no view may be stored larger than its source.
     variance = Variance(function)
     for block in variance.blocks:
         if not any(map(is_fusible, block.ops)):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from comp.ir import DYNAMIC, FloatType, Region, Value, constant_of
+from comp.ir import DYNAMIC, Region, Value, constant_of
 from comp_linalg import build
 from comp_linalg.build import Domain
-from comp_linalg.ext import Scan
-from comp_shape.extents import Extent, tie, untied
+from comp_shape.extents import Extent, untied
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.to_linalg.bodies import Body, is_scalar
+from comp_stablehlo.to_linalg.commuting import Choice, choice_of, combiners_of
 from comp_stablehlo.to_linalg.elementwise import table_for
 from comp_stablehlo.to_linalg.lanes import Lanes, computed
 from comp_stablehlo.to_linalg.movement import padded, padded_extent, read
@@ -19,18 +19,7 @@ from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
 
 _NEUTRAL = {hlo.Add: 0, hlo.Multiply: 1, hlo.Xor: 0}  # For the other combiners, repeating the init changes nothing.
-_COMBINERS = (*_NEUTRAL, hlo.Maximum, hlo.Minimum, hlo.And, hlo.Or)
-_CHOOSING = (hlo.Compare, hlo.Select, hlo.And, hlo.Or, hlo.Not, hlo.Maximum, hlo.Minimum, hlo.Return)
 _SHORT_WINDOW = 32
-
-
-def combiner_of(region: Region) -> Any:
-    """The class of the region's op, if it is just one commutative op on its two arguments."""
-    block = region.entry
-    op, returned = block.first, block.terminator
-    assert op is not None
-    is_plain = op.next is returned and returned.operands == op.results and set(op.operands) == set(block.args)
-    return type(op) if is_plain and type(op) in _COMBINERS else None
 
 
 class _Fold:
@@ -39,57 +28,60 @@ class _Fold:
     def __init__(self, op: Any, t: Translation) -> None:
         self.t, self.op = t, op
         self.elements = [arg.type.element for arg in op.body.entry.args[: len(op.inputs)]]
-        self.combiner = table_for(self.elements[0]).get(combiner_of(op.body))
-        wide = [computed(element) if self.combiner else element for element in self.elements]
+        pairs = zip(self.elements, combiners_of(op.body) or [None] * len(op.inputs), strict=True)
+        found = [table_for(element).get(combiner) for element, combiner in pairs for _ in part_types(element)]
+        self.combiners = found if all(found) else []
+        wide = [computed(element) if self.combiners else element for element in self.elements]
         self.inputs, self.inits = (
             [part for value, element in zip(values, wide, strict=True) for part in t.converted(value, element)]
             for values in (op.inputs, op.init_values)
         )
 
-    def _combining(self) -> Region:
-        return build.combiner(self.t.b, self.combiner, self.inits[0].type.element)
+    def _apart(self, inputs: Sequence[Value]) -> Iterator[tuple[list[Value], list[Value], Region]]:
+        """Each part with its own init and combiner."""
+        for part, init, combiner in zip(inputs, self.inits, self.combiners, strict=True):
+            yield [part], [init], build.combiner(self.t.b, combiner, init.type.element)
 
     def scan(self, dimension: int, reverse: bool) -> list[Value]:
-        b, shape = self.t.b, self.t.shape(self.op.inputs[0])
-
-        def emit(inputs: list[Value], inits: list[Value], region: Region, captured: Sequence[Value]) -> list[Value]:
-            types = [value.type for value in inputs]
-            op = b.create(
-                Scan, inputs, inits, captured, types=types, regions=[region], dimension=dimension, reverse=reverse
-            )
-            return [tie(b, result, shape) for result in op.results]
-
-        if self.combiner:
-            pairs = zip(self.inputs, self.inits, strict=True)
-            return self.finish([emit([part], [init], self._combining(), ())[0] for part, init in pairs])
-        body = Body.of(self.t, self.op.body)
-        return emit(self.inputs, self.inits, body.region, body.captured)
+        b = self.t.b
+        if self.combiners:
+            return self.finish([build.scan(b, *each, dimension, reverse)[0] for each in self._apart(self.inputs)])
+        # Backwards, each element goes in front of all that was folded so far.
+        body = Body(self.t, self.op.body, [init.type.element for init in self.inits] * 2)
+        body.finish(body.call(_swapped(body.args) if reverse else body.args))
+        return build.scan(b, self.inputs, self.inits, body.region, dimension, reverse, body.captured)
 
     def reduce(self, inputs: Sequence[Value], count: int, position: int | None = None) -> list[Value]:
-        """`position` is that of an input that numbers the elements, for a body that chooses between them."""
+        """`position` is that of an input that numbers the elements."""
         b, shape = self.t.b, build.extents(self.t.b, inputs[0])
         if 0 in shape:
             return self.finish([build.broadcast(b, init, shape[: len(shape) - count]) for init in self.inits])
-        if self.combiner:
-            pairs = zip(inputs, self.inits, strict=True)
-            return self.finish([build.reduce(b, [part], [init], count, self._combining())[0] for part, init in pairs])
-        body = Body.of(self.t, self.op.body) if position is None else self._in_order(position)
-        return body.reduce(inputs, self.inits, count, any_order=position is not None)
+        if self.combiners:
+            parts = self._apart(inputs)
+            return self.finish([build.reduce(b, part, init, count, region)[0] for part, init, region in parts])
+        choice = None if position is None else choice_of(self.op.body, position)
+        if position is not None and choice is Choice.BY_POSITION and self._starts_first(position):
+            return self._by_position(position).reduce(inputs, self.inits, count, any_order=True)
+        return Body.of(self.t, self.op.body).reduce(inputs, self.inits, count, any_order=choice is Choice.COMMUTES)
 
-    def _in_order(self, position: int) -> Body:
-        """A body for any order. Among NaNs an argmax keeps the one that it meets first, so that one is put first."""
-        kinds = [init.type.element for init in self.inits]
-        body = Body(self.t, self.op.body, kinds * 2)
-        arguments, count = body.args, len(kinds)
-        if any(isinstance(kind, FloatType) for kind in kinds):
-            swap = body.lanes.compare("slt", arguments[count + position], arguments[position])
-            pairs = zip(arguments[count:] + arguments[:count], arguments, strict=True)
-            arguments = [body.lanes.select(swap, other, own) for other, own in pairs]
-        return body.finish(body.call(arguments))
+    def _starts_first(self, position: int) -> bool:
+        start = constant_of(self.op.init_values[position])
+        return start is not None and start.data <= 0
+
+    def _by_position(self, position: int) -> Body:
+        body = Body(self.t, self.op.body, [init.type.element for init in self.inits] * 2)
+        swap = body.lanes.compare("slt", body.args[len(self.inits) + position], body.args[position])
+        pairs = zip(_swapped(body.args), body.args, strict=True)
+        return body.finish(body.call([body.lanes.select(swap, other, own) for other, own in pairs]))
 
     def finish(self, results: Sequence[Value]) -> list[Value]:
         kinds = [kind for element in self.elements for kind in part_types(element)]
         return [Lanes(self.t.b, None).cast(arith.TruncF, x, kind) for x, kind in zip(results, kinds, strict=True)]
+
+
+def _swapped(arguments: list[Value]) -> list[Value]:
+    half = len(arguments) // 2
+    return arguments[half:] + arguments[:half]
 
 
 def _counts_along(value: Value, dim: int) -> bool:
@@ -105,7 +97,7 @@ def reduce(op: hlo.Reduce, t: Translation) -> list[Value]:
     fold, dims = _Fold(op, t), sorted(op.dims)
     order = [dim for dim in range(op.inputs[0].type.rank) if dim not in dims] + dims
     position = None
-    if len(dims) == 1 and len(fold.inputs) == len(op.inputs) == 2 and all(type(x) in _CHOOSING for x in op.body.entry):
+    if len(dims) == 1 and len(fold.inputs) == len(op.inputs) == 2:
         position = next((i for i, value in enumerate(op.inputs) if _counts_along(value, dims[0])), None)
     return fold.reduce([build.transpose(t.b, part, order) for part in fold.inputs], len(dims), position)
 
@@ -140,12 +132,12 @@ def cumulative(op: hlo.ReduceWindow) -> tuple[int, bool] | None:
         if extent == DYNAMIC:
             raise op.error("along a dynamic extent needs a region that only computes on single elements")
         return None
-    # A scan folds the init in once, not once for each padded place, and may go in the other direction.
-    combiner, init = combiner_of(op.body), constant_of(op.init_values[0])
-    if combiner in _NEUTRAL:
-        is_same = init is not None and init.data == _NEUTRAL[combiner]
+    # A scan folds the init in once, not once for each padded place.
+    if combiners := combiners_of(op.body):
+        pairs = zip(combiners, map(constant_of, op.init_values), strict=True)
+        is_same = all(kind not in _NEUTRAL or (init and init.data == _NEUTRAL[kind]) for kind, init in pairs)
     else:
-        is_same = combiner is not None or size > _SHORT_WINDOW
+        is_same = size > _SHORT_WINDOW
     return (long[0], padding[1] > 0) if is_same or extent == DYNAMIC else None
 
 

@@ -10,10 +10,11 @@ from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.to_linalg.bodies import Body
+from comp_stablehlo.to_linalg.commuting import combiners_of
 from comp_stablehlo.to_linalg.elementwise import lower_elementwise
 from comp_stablehlo.to_linalg.lanes import Lanes
 from comp_stablehlo.to_linalg.movement import index_type, read
-from comp_stablehlo.to_linalg.reduction import combiner_of, windows_of
+from comp_stablehlo.to_linalg.reduction import windows_of
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
 
@@ -58,7 +59,7 @@ def select_and_scatter(op: hlo.SelectAndScatter, t: Translation) -> list[Value]:
     positions = build.iota(t.b, whole, linearize(whole.indices, map(whole.extent, shape)), counted)
     selected = _selected(op, t, positions)
     are_apart = all(size <= stride for size, stride in zip(op.window_dimensions, op.window_strides, strict=True))
-    if are_apart and len(targets) == 1 and combiner_of(op.scatter):
+    if are_apart and len(targets) == 1 and combiners_of(op.scatter):
         return [_without_overlaps(op, t, positions, selected, targets[0])]
     extents = [domain.extent(extent) for extent in shape]
     position = domain.symbol(selected, -1, min(prod(extent.high for extent in extents) - 1, UNBOUNDED))
