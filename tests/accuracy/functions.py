@@ -108,14 +108,24 @@ def _ulps(got, true, info):
     return float(mp.ldexp(abs(got - true), info.nmant - exponent))
 
 
+def compiled(op, type, length, target, accuracy=None):
+    tensor = f"tensor<{length}x{type}>"
+    attributes = f"{{result_accuracy = #stablehlo.result_accuracy<{accuracy}>}}" if accuracy else ""
+    source = f"""func.func @main(%x: {tensor}) -> {tensor} {{
+      %y = "{op}"(%x) {attributes} : ({tensor}) -> {tensor}
+      return %y : {tensor}
+    }}"""
+    return comp.compile(source, target)["main"]
+
+
+def ulps(got, true):
+    """The error of each result; for a complex one, of its worse part."""
+    info, pairs = np.finfo(got.dtype), zip(got.tolist(), true, strict=True)
+    return np.array([max(_ulps(a.real, b.real, info), _ulps(a.imag, b.imag, info)) for a, b in pairs])
+
+
 def worst_error(function, type, target, count):
     """The largest error of any part in ULP, and its argument."""
     x, true = samples(function, type, count)
-    tensor, info = f"tensor<{len(x)}x{type}>", np.finfo(x.dtype)
-    source = f"""func.func @main(%x: {tensor}) -> {tensor} {{
-      %y = "{function.op}"(%x) : ({tensor}) -> {tensor}
-      return %y : {tensor}
-    }}"""
-    got = comp.compile(source, target)["main"](x).tolist()
-    errors = [max(_ulps(a.real, b.real, info), _ulps(a.imag, b.imag, info)) for a, b in zip(got, true, strict=True)]
-    return max(errors), x[np.argmax(errors)]
+    errors = ulps(compiled(function.op, type, len(x), target)(x), true)
+    return errors.max(), x[errors.argmax()]

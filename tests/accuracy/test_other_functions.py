@@ -13,14 +13,14 @@ Z, W = rng.normal(0, 2, (2, 40)) + 1j * rng.normal(0, 2, (2, 40))
 X = rng.uniform(0.01, 9, 40)
 
 
-def run(op, *arguments):
+def run(op, *arguments, target="cpu"):
     tensor = f"tensor<{len(arguments[0])}x{SPELLING[arguments[0].dtype.name]}>"
     names = [f"%x{i}" for i in range(len(arguments))]
     source = f"""func.func @main({", ".join(f"{name}: {tensor}" for name in names)}) -> {tensor} {{
       %y = "{op}"({", ".join(names)}) : ({", ".join([tensor] * len(names))}) -> {tensor}
       return %y : {tensor}
     }}"""
-    return comp.compile(source)["main"](*arguments)
+    return comp.compile(source, target)["main"](*arguments)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,24 @@ def test_agrees_with_mpmath(op, true, arguments):
     with mp.workdps(120):
         expected = [complex(true(*map(mp.mpmathify, point))) for point in np.transpose(arguments).tolist()]
     np.testing.assert_allclose(run(op, *arguments), expected, rtol=2e-13)
+
+
+def zeta_by_terms(s, q):
+    steps = max(0, int(mp.ceil(-q)))
+    return mp.fsum((q + k) ** -s for k in range(steps)) + mp.zeta(s, q + steps)
+
+
+@pytest.mark.parametrize("target", ["cpu", "vmla"])
+def test_zeta_and_polygamma_of_negative_arguments(target):
+    starts = [-1e-20, -0.3, -0.5, -1 + 1e-9, -4.5, -7.75, -8.25, -8.5, -9.5, -10.1, -20.9, -100.5, -333.3]
+    s, q = (grid.ravel() for grid in np.meshgrid([2.0, 3, 4, 7, 12], starts))
+    with mp.workdps(60):
+        expected = np.array([float(zeta_by_terms(int(a), mp.mpf(b))) for a, b in zip(s, q, strict=True)])
+    np.testing.assert_allclose(run("chlo.zeta", s, q, target=target), expected, rtol=2e-15)
+    factors = [(-1) ** int(a) * float(mp.factorial(a - 1)) for a in s]
+    np.testing.assert_allclose(run("chlo.polygamma", s - 1, q, target=target), factors * expected, rtol=2e-15)
+    far = run("chlo.zeta", np.array([2.0]), np.array([-1e15 - 0.5]), target=target)
+    np.testing.assert_allclose(far, np.pi**2 - 1e-15, rtol=1e-15)
 
 
 def test_poles():

@@ -62,6 +62,27 @@ FITS = (
 )
 
 
+def two_floats(number):
+    return float(number), float(number - float(number))
+
+
+def pieces_of_two_over_pi():
+    with mp.workprec(1400):
+        return [int(mp.ldexp(2 / mp.pi, 24 * k)) % 2**24 for k in range(1, 52)]
+
+
+CONSTANTS = (
+    ("BERNOULLI", "the Bernoulli numbers B2, B4, ...", [float(mp.bernoulli(2 * k)) for k in range(1, 15)]),
+    ("LOG_2", "log(2) as a sum", two_floats(mp.log(2))),
+    ("HALF_PI", "pi / 2 as a sum", two_floats(mp.pi / 2)),
+    ("TWO_OVER_PI", "the digits of 2 / pi in base 2^24", pieces_of_two_over_pi()),
+)
+
+
+def listed(numbers):
+    return textwrap.fill(", ".join(map(repr, numbers)) + ",", 120, initial_indent="    ", subsequent_indent="    ")
+
+
 def fit(function, low, high, bound):
     center, radius = (low + high) / 2, (high - low) / 2
     checks = [(t, function(center + t)) for t in (radius * mp.cos(mp.pi * (k + 0.3) / 61) for k in range(61))]
@@ -73,11 +94,10 @@ def fit(function, low, high, bound):
 
 
 if __name__ == "__main__":
-    print('"""Written by `tools/fit_polynomials.py`. Each is a center c and the coefficients in x - c, falling."""')
+    print('"""Written by `tools/fit_polynomials.py`. A polynomial is a center c and coefficients in x - c, falling."""')
     print("\n# fmt: off")
+    for name, what, numbers in CONSTANTS:
+        print(f"# {what}\n{name} = (\n{listed(numbers)}\n)")
     for name, what, *problem in FITS:
         center, coefficients = fit(*problem)
-        listed = textwrap.fill(
-            ", ".join(map(repr, coefficients)) + ",", 120, initial_indent="    ", subsequent_indent="    "
-        )
-        print(f"# {what}\n{name} = {center!r}, (\n{listed}\n)")
+        print(f"# {what}\n{name} = {center!r}, (\n{listed(coefficients)}\n)")

@@ -2,6 +2,7 @@
 
 Products, quotients and comparisons work in the parts' own type. All else works in f64, and is arranged so that each
 part of the result is accurate by itself, from subnormal arguments to the largest. Branch cuts follow the sign of zero.
+Infinities and NaN give what Annex G of the C standard says.
 """
 
 from __future__ import annotations
@@ -108,7 +109,8 @@ def _exp_times(x: Term, factor: Term) -> Term:
 
 def exp(z: Pair) -> Pair:
     x, y = z
-    return Pair(_exp_times(x, fn.cos(y)), _exp_times(x, fn.sin(y)))
+    sin = fn.sin(y)
+    return Pair(_exp_times(x, _cos_beside(z)), _exp_times(x, where(fn.is_nan(sin) & x.equals(-INF), 0, sin)))
 
 
 def expm1(z: Pair) -> Pair:
@@ -136,7 +138,7 @@ def power(z: Pair, w: Pair) -> Pair:
 
 def cbrt(z: Pair) -> Pair:
     size, angle = magnitude(z).apply(hlo.Cbrt), fn.atan2(z.im, z.re) / 3
-    return Pair(size * fn.cos(angle), where(angle.equals(0), angle, size * fn.sin(angle)))
+    return Pair(where(size < INF, size * fn.cos(angle), size), where(angle.equals(0), angle, size * fn.sin(angle)))
 
 
 def reciprocal(z: Pair) -> Pair:
@@ -144,8 +146,8 @@ def reciprocal(z: Pair) -> Pair:
 
 
 def logistic(z: Pair) -> Pair:
-    decayed = exp(Pair(-z.re, -z.im))
-    return reciprocal(Pair(1 + decayed.re, decayed.im))
+    small = exp(choose(z.re < 0, z, (-z.re, -z.im)))
+    return divide(choose(z.re < 0, small, (z.re.like(1), 0)), Pair(1 + small.re, small.im))
 
 
 def atan2(y: Pair, x: Pair) -> Pair:
@@ -156,19 +158,26 @@ def atan2(y: Pair, x: Pair) -> Pair:
 
 
 def _hyperbolic(x: Term, of_sinh: Term, of_cosh: Term) -> tuple[Term, Term]:
-    """sinh(x) and cosh(x), each times a factor."""
+    """sinh(x) and cosh(x), each times a factor. A zero outweighs an infinity or NaN."""
     large, a = abs(x) > 700, abs(x)
     odd = where(large, flip_sign(real.half_exp_times(a, of_sinh), x), real.sinh(x) * of_sinh)
     even = where(large, real.half_exp_times(a, of_cosh), real.cosh(x) * of_cosh)
-    return where(large & of_sinh.equals(0), flip_sign(of_sinh, x), odd), where(of_cosh.equals(0), of_cosh, even)
+    odd = where(of_sinh.equals(0) | x.equals(0), flip_sign(flip_sign(x.like(0), of_sinh), x), odd)
+    return odd, where(of_cosh.equals(0), of_cosh, even)
+
+
+def _cos_beside(z: Pair) -> Term:
+    """cos(y), or 1 if only that is unknown of an infinite result."""
+    cos = fn.cos(z.im)
+    return where(fn.is_nan(cos) & abs(z.re).equals(INF), 1, cos)
 
 
 def sinh(z: Pair) -> Pair:
-    return Pair(*_hyperbolic(z.re, fn.cos(z.im), fn.sin(z.im)))
+    return Pair(*_hyperbolic(z.re, _cos_beside(z), fn.sin(z.im)))
 
 
 def cosh(z: Pair) -> Pair:
-    return Pair(*reversed(_hyperbolic(z.re, fn.sin(z.im), fn.cos(z.im))))
+    return Pair(*reversed(_hyperbolic(z.re, fn.sin(z.im), _cos_beside(z))))
 
 
 def tanh(z: Pair) -> Pair:
@@ -176,8 +185,10 @@ def tanh(z: Pair) -> Pair:
     x, y = z
     s, c = real.sinh(x), fn.cos(y)
     size, product = s * s + c * c, fn.sin(y) * c
-    far = flip_sign(x.like(1), x), 4 * product * fn.exp(-2 * abs(x))
-    return choose(abs(x) > 20, far, (s * real.cosh(x) / size, product / size))
+    lost = abs(x).equals(INF) & fn.is_nan(product)
+    far = flip_sign(x.like(1), x), where(lost, flip_sign(x.like(0), y), 4 * product * fn.exp(-2 * abs(x)))
+    re, im = choose(abs(x) > 20, far, (s * real.cosh(x) / size, product / size))
+    return Pair(where(x.equals(0), x, re), where(y.equals(0), y, im))
 
 
 def _roots(z: Pair) -> tuple[Pair, Pair, Term, Term]:
@@ -190,14 +201,14 @@ def _roots(z: Pair) -> tuple[Pair, Pair, Term, Term]:
 
 def asin(z: Pair) -> Pair:
     minus, plus, large, height = _roots(z)
-    return Pair(
-        fn.atan2(z.re, where(large, abs(z.im), minus.re * plus.re + minus.im * plus.im)), flip_sign(height, z.im)
-    )
+    angle = fn.atan2(z.re, where(large, abs(z.im), minus.re * plus.re + minus.im * plus.im))
+    return Pair(where(z.re.equals(0), z.re, angle), flip_sign(height, z.im))
 
 
 def acosh(z: Pair) -> Pair:
     minus, plus, large, height = _roots(z)
-    return Pair(height, flip_sign(where(large, fn.atan2(abs(z.im), z.re), 2 * fn.atan2(minus.re, plus.re)), z.im))
+    angle = where(large, 1, z.re.like(2)) * fn.atan2(*choose(large, (abs(z.im), z.re), (minus.re, plus.re)))
+    return Pair(height, flip_sign(where(z.re.equals(0), math.pi / 2, angle), z.im))
 
 
 def acos(z: Pair) -> Pair:
@@ -212,7 +223,7 @@ def atanh(z: Pair) -> Pair:
     re = where(
         x.equals(1) & (y < 1 / real.LARGE), 0.5 * (real.LOG_2 - fn.log(y)), 0.25 * fn.log1p(4 * x / (gap * gap + y * y))
     )
-    re = where(large, where(_is_infinite(z), 0, x * scale / norm * scale), re)
+    re = where(_is_infinite(z) | x.equals(0), 0, where(large, x * scale / norm * scale, re))
     im = where(x.equals(1), fn.atan2(x + x, -y), fn.atan2(y + y, gap * (1 + x) - y * y))
     im = where(large & ~fn.is_nan(y), math.pi / 2, where(x.equals(1) & y.equals(0), 0, 0.5 * im))
     return Pair(flip_sign(re, z.re), flip_sign(im, z.im))

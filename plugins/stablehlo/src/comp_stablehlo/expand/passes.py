@@ -8,7 +8,7 @@ from typing import Any
 from comp.ir import Block, Builder, ComplexType, FloatType, Op, Region, Value, f32, f64, i32
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.expand import complex, draws, matrices, random, real
+from comp_stablehlo.expand import accuracy, complex, draws, matrices, random, real
 from comp_stablehlo.expand.complex import Pair
 from comp_stablehlo.expand.terms import Term
 from comp_stablehlo.prepare import building
@@ -70,6 +70,7 @@ _ALGORITHMS: dict[type, Expansion] = {
     hlo.TriangularSolve: matrices.triangular_solve,
     hlo.Cholesky: matrices.cholesky,
     chlo.RaggedDot: matrices.ragged_dot,
+    **dict.fromkeys(accuracy.PROMISES, accuracy.meet),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from comp.ir import IntegerType, f32
+from comp.ir import IntegerType, f32, i32
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.expand import polynomials as fitted
 from comp_stablehlo.expand.terms import (
@@ -16,9 +16,11 @@ from comp_stablehlo.expand.terms import (
     exp,
     expm1,
     flip_sign,
+    floor,
     is_nan,
     log,
     log1p,
+    look_up,
     minimum,
     polynomial,
     rint,
@@ -31,8 +33,8 @@ from comp_stablehlo.expand.terms import (
 
 LOG_2 = math.log(2)
 LARGE = 2.0**30  # Beside its square, 1 is lost.
+_FACTORIALS = (*(float(math.factorial(n)) for n in range(171)), INF)
 _DIRECT_TERMS = 10  # of a series, before its asymptotic tail is accurate
-_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798, -174611 / 330)
 
 
 def _other_leg(x: Term) -> Term:
@@ -120,7 +122,7 @@ def digamma(x: Term) -> Term:
     z = where(x < 0, 1 - x, x)
     shifted = z + _DIRECT_TERMS
     inverse_square = 1 / (shifted * shifted)
-    series = [number / (2 * k) for k, number in enumerate(_BERNOULLI, 1)]
+    series = [number / (2 * k) for k, number in enumerate(fitted.BERNOULLI, 1)]
     total = 0.5 / shifted + inverse_square * polynomial(inverse_square, (0, series[::-1]))
     for k in reversed(range(_DIRECT_TERMS)):
         total += 1 / (z + k)
@@ -128,25 +130,31 @@ def digamma(x: Term) -> Term:
     return where(x <= 0, where(fraction.equals(0), NAN, positive - math.pi / tan(math.pi * fraction)), positive)
 
 
+def _zeta_tail(s: Term, a: Term) -> Term:
+    """zeta(s, a) by the Euler-Maclaurin formula, for an `a` that is at least `_DIRECT_TERMS`."""
+    inverse, power, series = 1 / a, a ** (1 - s), a.like(0)
+    for k, number in reversed(list(enumerate(fitted.BERNOULLI, 1))):
+        series = series * ((s + (2 * k - 1)) * (s + 2 * k)) * (inverse * inverse) + number / math.factorial(2 * k)
+    return where(power.equals(0), 0, power / (s - 1) + power * inverse * (0.5 + s * inverse * series))
+
+
 def zeta(s: Term, q: Term) -> Term:
-    """By the Euler-Maclaurin formula."""
-    a, minus_s = q + _DIRECT_TERMS, -s
-    power = a**minus_s
-    term = power * s / a
-    total = term.like(0)
-    for k, number in enumerate(_BERNOULLI, 1):
-        total += term * (number / math.factorial(2 * k))
-        term = term * ((s + (2 * k - 1)) / a) * ((s + 2 * k) / a)
-    total = where(power.equals(0), 0, total + 0.5 * power) + a ** (1 - s) / (s - 1)
+    """The sum of (q + k)^-s. Terms on either side of 0 are summed in pairs, since for an odd s they may cancel."""
+    negative, is_even, minus_s = q < 0, (s % 2).equals(0), -s
+    below = where(negative, -floor(q), 0)  # how many terms have a negative base
+    right, left, sign = q + below, abs(q + (below - 1)), where(is_even, 1, s.like(-1))
+    far = below > _DIRECT_TERMS
+    total = _zeta_tail(s, right + _DIRECT_TERMS) + where(far, sign * _zeta_tail(s, left + _DIRECT_TERMS), 0)
     for k in reversed(range(_DIRECT_TERMS)):
-        total += (q + k) ** minus_s
-    at_pole = where((s % 2).equals(0), INF, s.like(NAN))
+        total += (right + k) ** minus_s + where(below > k, sign * (left + k) ** minus_s, 0)
+    total -= where(far, sign * _zeta_tail(s, 1 - q), 0)
+    at_pole = where(is_even, INF, s.like(NAN))
     total = where(q <= 0, where(s.differs(rint(s)), NAN, where(q.equals(rint(q)), at_pole, total)), total)
     return where(s.equals(1), INF, where(s < 1, NAN, total))
 
 
 def polygamma(n: Term, x: Term) -> Term:
-    size = exp(lgamma(n + 1)) * zeta(n + 1, x)
+    size = look_up(_FACTORIALS, minimum(n, len(_FACTORIALS)).to(i32), n.element) * zeta(n + 1, x)
     result = where(n.equals(0), digamma(x), where((n % 2).equals(0), -size, size))
     return where(n.differs(rint(n)) | (n < 0), NAN, result)
 

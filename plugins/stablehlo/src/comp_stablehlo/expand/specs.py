@@ -22,7 +22,7 @@ PASSES = [
     ),
     PassSpec(
         "stablehlo-expand-algorithms",
-        "Expand the random generators, cholesky, triangular_solve and ragged_dot into simpler ops and loops.",
+        "Expand random generators, cholesky, triangular_solve, ragged_dot, and ops that ask for a result_accuracy.",
         run="comp_stablehlo.expand.passes:expand_algorithms",
         options=_KEEP,
         per_function=True,

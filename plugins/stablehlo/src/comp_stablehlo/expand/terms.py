@@ -122,6 +122,7 @@ sqrt, exp, expm1 = _function(hlo.Sqrt), _function(hlo.Exponential), _function(hl
 log, log1p, atan2 = _function(hlo.Log), _function(hlo.LogPlusOne), _function(hlo.Atan2)
 sin, cos, tan, tanh = _function(hlo.Sine), _function(hlo.Cosine), _function(hlo.Tan), _function(hlo.Tanh)
 maximum, minimum, rint = _function(hlo.Maximum), _function(hlo.Minimum), _function(hlo.RoundNearestEven)
+floor = _function(hlo.Floor)
 
 
 def where(condition: Term, yes: Any, no: Any) -> Term:
@@ -148,6 +149,13 @@ def polynomial(x: Term, fitted: tuple[float, Sequence[float]]) -> Term:
     for coefficient in rest:
         total = total * x + coefficient
     return total
+
+
+def look_up(table: Sequence[float], position: Term, element: Any) -> Term:
+    """A position outside the table gets its nearer end."""
+    b, numbers = position.b, hlo.GatherNumbers((), (0,), (), (), (0,), len(position.shape))
+    entries = Term(b, building.constant(b, table, element, [len(table)]))
+    return entries.apply(hlo.Gather, position, shape=position.shape, numbers=numbers, slice_sizes=(1,))
 
 
 def split(x: Term) -> tuple[Term, Term]:
