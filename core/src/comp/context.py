@@ -23,6 +23,7 @@ class Settings:
     donate: bool | tuple[int, ...] = False
     channel: str | None = None  # None for the default one
     spare_params: bool = False  # `params` is a checkpoint, which may hold tensors that the program does not take
+    cores: int | None = None  # that work is cut for; None for this machine's
 
 
 @dataclass(frozen=True)

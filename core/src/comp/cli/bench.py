@@ -1,7 +1,9 @@
 """`comp bench`"""
 
+import inspect
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import Annotated, Any
 
@@ -27,10 +29,13 @@ def bench(
     function: FunctionName = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to go on calling.")] = 1.0,
     profile: Annotated[bool, typer.Option("--profile", help="List the dispatches, slowest first.")] = False,
+    cores: Annotated[int | None, typer.Option(min=1, help="With --profile: estimate the speed-up on so many.")] = None,
 ) -> None:
     """Time a program, or each of its dispatches. Without --input, the arguments are random."""
+    if cores and not profile:
+        raise Error("--cores is an estimate from the profile", hint="add --profile")
     start = perf_counter()
-    program = open_program(file, job)
+    program = open_program(file, _planned_for(cores, job))
     ready = perf_counter() - start
     name = entry_name(program, function)
     arguments = read_arguments(inputs or [RANDOM], program[name].parameters)
@@ -38,11 +43,27 @@ def bench(
     median = statistics.median(times)
     print(f"ready in {_duration(ready)}")
     print(f"@{name}: median {_duration(median)}, best {_duration(min(times))}, over {len(times)} calls")
-    if profile:
-        target, _ = choose_target(job.catalog, job.context.settings.target, job.target_pipeline)
-        if target.profile is None:
-            raise Error(f"the target '{target.name}' has no profile")
-        _print_profile(resolve(target.profile)(program, name, arguments, min(len(times), 1000)))
+    if not profile:
+        return
+    target, _ = choose_target(job.catalog, job.context.settings.target, job.target_pipeline)
+    if target.profile is None:
+        raise Error(f"the target '{target.name}' has no profile")
+    measure, repeats = resolve(target.profile), min(len(times), 1000)
+    if cores is None:
+        _print_profile(measure(program, name, arguments, repeats))
+        return
+    if "cores" not in inspect.signature(measure).parameters:
+        raise Error(f"the target '{target.name}' has no estimate for other numbers of cores")
+    estimate = measure(program, name, arguments, repeats, cores=cores)
+    alone = measure(open_program(file, _planned_for(1, job)), name, arguments, repeats, cores=1)
+    print(f"\nThe times below are an estimate for {cores} cores, which ignores memory bandwidth.")
+    _print_profile(estimate)
+    print(f"planned for one core, and run on one: {_duration(alone.seconds)}")
+    print(f"estimated speed-up on {cores} cores: {alone.seconds / estimate.seconds:.1f}x")
+
+
+def _planned_for(cores: int | None, job: Job) -> Job:
+    return replace(job, context=replace(job.context, settings=replace(job.context.settings, cores=cores)))
 
 
 def _time_calls(function: Function, arguments: Sequence[Any], seconds: float) -> list[float]:
@@ -57,8 +78,8 @@ def _time_calls(function: Function, arguments: Sequence[Any], seconds: float) ->
 
 
 def _print_profile(profile: Profile) -> None:
-    total = sum(dispatch.seconds for dispatch in profile.dispatches)
-    if not total:
+    total = profile.seconds
+    if not any(dispatch.seconds for dispatch in profile.dispatches):
         print("\nthe call ran no dispatch that has a profile")
         return
     rows = [("dispatch", "calls", "time", "share", "GFLOP/s", "GB/s", "of limit", "source")]
@@ -66,11 +87,16 @@ def _print_profile(profile: Profile) -> None:
         if dispatch.seconds:
             flops, traffic = dispatch.flops / dispatch.seconds, dispatch.bytes / dispatch.seconds
             rates = f"{flops / 1e9:.1f}", f"{traffic / 1e9:.1f}", _share_of_limit(flops, traffic, profile)
+            if not flops and not traffic:
+                rates = "", "", ""
             time = _duration(dispatch.seconds), f"{dispatch.seconds / total:.1%}"
             rows.append((dispatch.name, str(dispatch.calls), *time, *rates, _source_lines(dispatch)))
+    if profile.host_seconds:
+        rows.append(("(host)", "", _duration(profile.host_seconds), f"{profile.host_seconds / total:.1%}", *[""] * 4))
     print()
     print_table(rows, right=range(1, 7))
-    print(f"\nin dispatches: {_duration(total)}\npeak memory: {profile.peak_bytes:,} bytes")
+    print(f"\nin dispatches: {_duration(total - profile.host_seconds)}, of {_duration(total)} in all")
+    print(f"peak memory: {profile.peak_bytes:,} bytes")
     if profile.flops_per_second and profile.bytes_per_second:
         limits = f"{profile.flops_per_second / 1e9:.0f} GFLOP/s, {profile.bytes_per_second / 1e9:.0f} GB/s from memory"
         print(f"this machine's measured limits: {limits}")

@@ -118,7 +118,8 @@ class TargetSpec:
     `pipeline` names its own pipeline, and `build(module, context)` makes a `comp.Program` of what that leaves.
     `fingerprint(settings)`, if given, returns text that names whatever else the result depends on, such as the
     host's CPU. It is part of the compile cache's key; a target without one is never cached.
-    `profile(program, name, arguments, repeats)`, if given, returns a `comp.program.Profile`.
+    `profile(program, name, arguments, repeats)`, if given, returns a `comp.program.Profile`. If it also takes the
+    keyword `cores`, it then returns an estimate for that many.
     """
 
     name: str

@@ -49,7 +49,7 @@ class CustomCall:
 
 @dataclass(frozen=True)
 class DispatchProfile:
-    """One dispatch. The counts are totals for one call of the function."""
+    """One dispatch or custom call. The counts are totals for one call of the function."""
 
     name: str
     calls: int
@@ -67,6 +67,11 @@ class Profile:
     peak_bytes: int
     flops_per_second: float = 0.0
     bytes_per_second: float = 0.0
+    host_seconds: float = 0.0  # between the dispatches: loops, memory, arguments and results
+
+    @property
+    def seconds(self) -> float:
+        return self.host_seconds + sum(dispatch.seconds for dispatch in self.dispatches)
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from comp.context import Context, Settings
+from comp.errors import Error
 from comp.ir import Builder, DenseAttr, DictAttr, Op
 from comp_affine.machine import Machine
 from comp_hal.host import executable_of
 from comp_hal.ops import ExecutableBinary
-from comp_hal_cpu.device.cores import usable_threads
 from comp_llvm import Compilation, describe
+from comp_vm.threads import MOST_THREADS, usable_threads
 
 _COMPILATION = "cpu-compilation"
 
 
 def fingerprint(settings: Settings) -> str:
-    return repr(describe(settings.cpu))
+    return repr(_machine(settings))
+
+
+def _machine(settings: Settings) -> Machine:
+    if settings.cores is not None and not 1 <= settings.cores <= MOST_THREADS:
+        raise Error(f"cores must be from 1 to {MOST_THREADS}, got {settings.cores}")
+    return replace(describe(settings.cpu), threads=settings.cores or usable_threads())
 
 
 def select_cpu(module: Op, context: Context) -> None:
     """Also lets LLVM start on each kernel as soon as it is generated, beside the passes that follow."""
-    machine = describe(context.settings.cpu)
+    machine = _machine(context.settings)
     machine.stamp(module)
     compilation = context.notes[_COMPILATION] = Compilation(machine, usable_threads())
     context.notes["kernel-listener"] = compilation.start

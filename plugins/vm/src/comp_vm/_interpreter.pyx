@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
 import os
 
@@ -13,10 +13,25 @@ import numpy as np
 
 from comp.errors import Error
 from comp_vm.cgroups import memory_limits
+from comp_vm.threads import pool_size
 
-cdef extern from "include/comp_floats.h" nogil:
+from . cimport _pool
+
+cdef extern from "include/comp_native.h" nogil:
+    ctypedef struct CompCall:
+        int32_t cancel
+        const char *error
+    ctypedef struct CompThreads:
+        pass
+
+cdef extern from "c/copy.h" nogil:
+    void copy_bytes(const CompThreads *threads, void *target, const void *source, int64_t size)
+
+cdef extern from "c/floats.h" nogil:
     uint64_t comp_enter_ieee()
     void comp_leave_ieee(uint64_t own)
+
+cdef const CompThreads *threads = <const CompThreads *>_pool.threads()
 
 include "interpreter/memory.pxi"
 include "interpreter/arrays.pxi"

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .launch import run_kernel
+from comp_vm.threads import pool_size, run_kernel
+
 from .module import Device
-from .pool import threads
 from .system import address_of, protect
 
 _PAGE = mmap.PAGESIZE
@@ -61,7 +61,7 @@ def _guarded(kernel: int, written: int) -> Callable[..., None]:
                 copy.bytes[:] = buffers[key]
                 if key not in outputs:
                     copy.make_read_only()
-            scratch = _Fenced(scratch_bytes + -scratch_bytes % _SCRATCH_ALIGNMENT, at_end, threads())
+            scratch = _Fenced(scratch_bytes + -scratch_bytes % _SCRATCH_ALIGNMENT, at_end, pool_size())
             words = [value if isinstance(value, int) else copies[_key(value)].address for value in arguments]
             run_kernel(kernel, np.array([*words, 0]), tasks, scratch.address if scratch_bytes else 0, scratch.stride)
         for key in outputs:

@@ -115,6 +115,35 @@ cdef inline Status invoke_native(Import *callee, Fiber *fiber, Register *frame, 
     return DONE
 
 
+cdef inline Status invoke(Module module, Fiber *fiber, Register *frame, const int32_t *pc) noexcept nogil:
+    if module.imports[pc[1]].function:
+        return invoke_native(&module.imports[pc[1]], fiber, frame, pc)
+    return invoke_python(module, fiber, frame, pc)
+
+
+cdef Status invoke_timed(Module module, Fiber *fiber, Register *frame, const int32_t *pc) noexcept nogil:
+    """An import that calls back into the program is not charged for the imports that run meanwhile."""
+    cdef int64_t start = _pool.clock() - module.timed_nanoseconds
+    cdef Status status = invoke(module, fiber, frame, pc)
+    cdef int64_t spent = max(_pool.clock() - module.timed_nanoseconds - start, 0)
+    module.imports[pc[1]].calls += 1
+    module.imports[pc[1]].nanoseconds += spent
+    module.timed_nanoseconds += spent
+    return status
+
+
+def cost_of_timing():
+    """The nanoseconds that one reading of the clock takes."""
+    cdef int64_t least = INT64_MAX, start
+    cdef int trial, reading
+    for trial in range(8):
+        start = _pool.clock()
+        for reading in range(31):
+            _pool.clock()
+        least = min(least, _pool.clock() - start)
+    return least / 32.0
+
+
 cdef inline const int32_t *after_call(const int32_t *pc) noexcept nogil:
     return pc + 4 + pc[2] + pc[3 + pc[2]]
 
@@ -174,10 +203,7 @@ cdef Status execute(Module module, Fiber *fiber, const int32_t *pc, Register *re
         elif opcode == INVOKE:
             if fiber.call.cancel:
                 return CANCELLED
-            if module.imports[pc[1]].function:
-                status = invoke_native(&module.imports[pc[1]], fiber, r, pc)
-            else:
-                status = invoke_python(module, fiber, r, pc)
+            status = invoke_timed(module, fiber, r, pc) if module.is_timed else invoke(module, fiber, r, pc)
             if status != DONE:
                 return status
             pc = after_call(pc)
@@ -220,14 +246,14 @@ cdef Status execute(Module module, Fiber *fiber, const int32_t *pc, Register *re
                 owner = allocate(fiber.size)
                 if not owner:
                     return NO_MEMORY
-                memcpy(owner.start, <char *>r[pc[1]].value, fiber.size)
+                copy_bytes(threads, owner.start, <char *>r[pc[1]].value, fiber.size)
                 put(&r[pc[1]], <int64_t>owner.start, owner)
             pc += 3
         elif opcode == COPY:
             a = r[pc[3]].value
             if not spans(&r[pc[1]], 0, a) or not spans(&r[pc[2]], 0, a) or r[pc[2]].owner.kind == READ_ONLY:
                 return OUT_OF_BOUNDS
-            memmove(<char *>r[pc[2]].value, <char *>r[pc[1]].value, a)
+            copy_bytes(threads, <char *>r[pc[2]].value, <char *>r[pc[1]].value, a)
             pc += 4
         elif opcode == LOAD:
             a, b = r[pc[3]].value, 0

@@ -55,7 +55,7 @@ cdef inline int64_t bytes_of(Port *port, Py_ssize_t *shape) noexcept:
 cdef class Function:
     """Arrays in; one NumPy array out, or a tuple of any other number of them."""
 
-    cdef Module module
+    cdef readonly Module module
     cdef int routine, argument_count, result_count, argument_registers, result_registers
     cdef bint writes_arguments
     cdef Port *ports  # arguments, then results
@@ -191,7 +191,7 @@ cdef class Function:
                 ref.owner = NULL
                 return array_over(owner, data, <object>port.dtype, port.rank, shape)
         owner = allocate_or_raise(size)
-        memcpy(owner.start, data, size)
+        copy_bytes(threads, owner.start, data, size)
         put(ref, 0, NULL)  # so that the last of several equal results needs no copy
         return array_over(owner, owner.start, <object>port.dtype, port.rank, shape)
 

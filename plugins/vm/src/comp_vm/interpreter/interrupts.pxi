@@ -12,7 +12,6 @@ from _signal import SIGINT, default_int_handler, getsignal
 cdef extern from *:
     """
     #include <signal.h>
-    typedef struct { volatile int32_t cancel; const char *error; } CompCall;
     static CompCall main_call;
     static volatile sig_atomic_t interrupts_to_ignore;
     static struct sigaction next_action;
@@ -40,9 +39,6 @@ cdef extern from *:
         sigaction(SIGINT, &action, NULL);
     }
     """
-    ctypedef struct CompCall:
-        int32_t cancel
-        const char *error
     CompCall main_call
     int interrupts_to_ignore
     void hook_interrupts()

@@ -15,6 +15,7 @@ cdef struct Routine:
 cdef struct Import:
     NativeFunction function  # NULL for a Python import
     void *state
+    int64_t calls, nanoseconds  # while the module is timed
 
 
 cdef void *zeroed(size_t count, size_t size) except NULL:
@@ -48,10 +49,13 @@ cdef class Module:
     cdef Import *imports
     cdef Register *globals
     cdef int routine_count, global_count, widest_import
+    cdef bint is_timed
+    cdef int64_t timed_nanoseconds
     cdef list python_imports
     cdef object image, bytecode, modules, __weakref__
 
     def __init__(self, image, imports, modules):
+        pool_size()
         self.image, self.modules = image, modules
         self.bytecode = image.code.tobytes()
         self.code = <const int32_t *>PyBytes_AS_STRING(self.bytecode)
@@ -90,6 +94,16 @@ cdef class Module:
         free(self.imports)
         free(self.globals)
         shrink_pool(ALWAYS_KEPT_BYTES)
+
+    def start_timing(self):
+        for i in range(len(self.python_imports)):
+            self.imports[i].calls = self.imports[i].nanoseconds = 0
+        self.is_timed = True
+
+    def stop_timing(self):
+        """The calls and nanoseconds of each import since `start_timing`."""
+        self.is_timed = False
+        return [(self.imports[i].calls, self.imports[i].nanoseconds) for i in range(len(self.python_imports))]
 
     def call_routine(self, int routine, *values):
         """Call a routine as Python imports are called: with an integer or an object for each register."""
