@@ -40,9 +40,9 @@ def test_a_custom_call_has_its_row_and_its_line():
 
 @needs_two_cores
 def test_the_estimate_ends_the_profile():
-    done = run_comp(["bench", CLASSIFIER, "--profile", "--cores", "64", "--seconds", "0"])
-    assert "ignores memory bandwidth" in done.stdout and "(host)" in done.stdout
-    assert re.fullmatch(r"estimated speed-up on 64 cores: \d+\.\dx", done.stdout.splitlines()[-1])
+    shown = run_comp("bench", CLASSIFIER, "--profile", "--cores", "64", "--seconds", "0")
+    assert "ignores memory bandwidth" in shown and "(host)" in shown
+    assert re.fullmatch(r"estimated speed-up on 64 cores: \d+\.\dx", shown.splitlines()[-1])
 
 
 @needs_two_cores
@@ -61,4 +61,5 @@ def test_a_replayed_call_and_one_on_many_threads_give_the_same_bits():
     ("flags", "message"), [(["--cores", "2"], "add --profile"), (["--profile", "--cores", "999"], "from 1 to 256")]
 )
 def test_bad_cores_are_refused(flags, message):
-    assert message in run_comp(["bench", CLASSIFIER, *flags]).stderr
+    with pytest.raises(comp.Error, match=message):
+        run_comp("bench", CLASSIFIER, *flags)

@@ -82,7 +82,7 @@ def _print_profile(profile: Profile) -> None:
     if not any(dispatch.seconds for dispatch in profile.dispatches):
         print("\nthe call ran no dispatch that has a profile")
         return
-    rows = [("dispatch", "calls", "time", "share", "GFLOP/s", "GB/s", "of limit", "source")]
+    rows: list[tuple[str, ...]] = [("dispatch", "calls", "time", "share", "GFLOP/s", "GB/s", "of limit", "source")]
     for dispatch in sorted(profile.dispatches, key=lambda dispatch: -dispatch.seconds):
         if dispatch.seconds:
             flops, traffic = dispatch.flops / dispatch.seconds, dispatch.bytes / dispatch.seconds
