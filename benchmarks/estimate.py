@@ -12,7 +12,7 @@ from comp.files.arguments import RANDOM, read_arguments
 from comp_hal_cpu.profile import profile
 from comp_vm import threads
 
-ROUNDS, CALLS = 3, 5
+ROUNDS, ROUND_SECONDS = 3, 0.1
 
 
 def compare(file: Path, cores: int) -> tuple[float, float]:
@@ -20,11 +20,12 @@ def compare(file: Path, cores: int) -> tuple[float, float]:
     program = comp.compile(file)
     main = program["main"]
     arguments = read_arguments([RANDOM], main.parameters)
+    calls = 3 + int(ROUND_SECONDS / min(repeat(lambda: main(*arguments), number=1, repeat=3)))
     real, estimated = [], []
     for _ in range(ROUNDS):
         with threads.resized(cores):
-            real += repeat(lambda: main(*arguments), number=1, repeat=CALLS)
-        estimated.append(profile(program, "main", arguments, CALLS, cores).seconds)
+            real += repeat(lambda: main(*arguments), number=1, repeat=calls)
+        estimated.append(profile(program, "main", arguments, calls, cores).seconds)
     return min(real), min(estimated)
 
 

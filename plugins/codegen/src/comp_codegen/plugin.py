@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
-from comp.hooks import PassSpec, hookimpl
+from comp.hooks import HookSpec, PassSpec, hookimpl
+from comp_codegen.ext.specs import LIBRARY_KERNELS
 
 HOOK_VERSION = 1
 REQUIRES = ("linalg", "hal")
+
+
+@hookimpl
+def comp_hooks() -> list[HookSpec]:
+    return [LIBRARY_KERNELS]
 
 
 @hookimpl

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from comp.hooks import Option, PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
+from comp_codegen.ext.specs import LibraryKernelSpec
 
 HOOK_VERSION = 1
-REQUIRES = ("std", "affine", "vm", "hal", "codegen", "llvm")
+REQUIRES = ("std", "shape", "affine", "linalg", "vm", "hal", "codegen", "llvm")
 
 
 @hookimpl
@@ -34,6 +35,15 @@ def comp_passes() -> list[PassSpec]:
             removes=("hal.executable",),
             options=(Option("device", "cpu", "The runtime module that will run them."),),
         ),
+    ]
+
+
+@hookimpl
+def comp_library_kernels() -> list[LibraryKernelSpec]:
+    return [
+        LibraryKernelSpec("cpu-sort", "linalg_ext.sort", "comp_hal_cpu.library.sorting:sort_by_keys"),
+        LibraryKernelSpec("cpu-top-k", "linalg_ext.topk", "comp_hal_cpu.library.sorting:top_k"),
+        LibraryKernelSpec("cpu-fft", "linalg_ext.fft", "comp_hal_cpu.library.fft:fft"),
     ]
 
 

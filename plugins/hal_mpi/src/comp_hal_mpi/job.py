@@ -24,7 +24,7 @@ _TURN_SECONDS = 0.1
 _LAST_TURN = 50
 
 
-class Job:
+class World:
     """`rank` is this process's number among `ranks`."""
 
     def __init__(self, mpi: Any) -> None:
@@ -84,14 +84,14 @@ class Job:
 
 
 @cache
-def world() -> Job:
+def world() -> World:
     """Starts MPI. From then on, an uncaught exception on any rank ends the whole job."""
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         reason = str(error).partition("\n")[0]
         raise Error(f"the channel mpi needs mpi4py and an MPI: {reason}", hint="pip install mpi4py mpich") from None
-    return Job(MPI)
+    return World(MPI)
 
 
 @contextmanager

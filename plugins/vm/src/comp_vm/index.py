@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from comp.ir.types import DTYPES
-from comp_vm.bytecode.image import Export, Global, Image, Import, Place, Routine
+from comp_vm.bytecode.image import Export, Global, Image, Import, Routine, SourceLine
 from comp_vm.signature import Signature, Slot
 
 _ALIGNMENT = 64
@@ -140,6 +140,6 @@ _IMAGE = {
     "exports": _many(_record(Export, _text, _integer, _signature, _dict)),
     "initializers": _many(_integer),
     "messages": _many(_text),
-    "places": _many(_record(Place, _integer, _text, _integer, _integer, _text)),
+    "places": _many(_record(SourceLine, _integer, _text, _integer, _integer, _text)),
     "metadata": _dict,
 }

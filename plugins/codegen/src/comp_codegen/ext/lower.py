@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from comp import Context
+from comp.hooks import resolve
 from comp.ir import Op
-from comp_codegen.ext import device_kernels
 from comp_codegen.ext.merge_sort import sort_with_comparator
+from comp_codegen.ext.specs import LibraryKernelSpec
 from comp_codegen.job import Library
 from comp_linalg.ext import Fft, Sort, TopK
 
 
 def run(module: Op, context: Context) -> None:
-    ops = [op for op in module.walk() if type(op) in (Sort, TopK, Fft)]
+    kernels = list(reversed(context.registry.specs(LibraryKernelSpec).values()))
+    names = {kind.op_name for kind in (Sort, TopK, Fft)} | {kernel.op for kernel in kernels}
+    ops = [op for op in module.walk() if op.op_name in names]
     if not ops:
         return
     library = Library(module, context)
     for op in ops:
-        match op:
-            case Sort() if op.body.blocks:
-                sort_with_comparator(op, library)
-            case Sort():
-                device_kernels.sort_by_keys(op)
-            case TopK():
-                device_kernels.top_k(op)
-            case Fft():
-                device_kernels.fft(op)
+        for kernel in kernels:
+            if kernel.op == op.op_name and op.block:
+                resolve(kernel.launch)(op)
+        if op.block and isinstance(op, Sort) and op.body.blocks:
+            sort_with_comparator(op, library)
+        elif op.block and isinstance(op, (Sort, TopK, Fft)):
+            raise op.error("has no kernel on any installed device", hint="`comp plugins` lists the library kernels")

@@ -9,7 +9,7 @@ import numpy as np
 
 from comp.ir import Block, Location, Op, Type, Value
 from comp_vm import ops as vm
-from comp_vm.bytecode.image import Export, Global, Image, Import, Place, Routine
+from comp_vm.bytecode.image import Export, Global, Image, Import, Routine, SourceLine
 from comp_vm.bytecode.instructions import OPCODES
 from comp_vm.bytecode.liveness import live_on_entry
 from comp_vm.bytecode.reflection import signature_of
@@ -67,7 +67,7 @@ class Tables:
         self.imports: list[Import] = []
         self.globals: list[Global] = []
         self.messages: dict[str, int] = {}
-        self.places: list[Place] = []
+        self.places: list[SourceLine] = []
         self._imports: dict[Hashable, int] = {}
         self._globals: dict[Hashable, int] = {}
 
@@ -106,7 +106,7 @@ class Tables:
             line, column = source.position(loc.offset)
             start = loc.offset - column + 1
             text = source.text[start : start + _KEPT_COLUMNS].partition("\n")[0] if column < _KEPT_COLUMNS else ""
-            self.places.append(Place(len(self.code), source.name, line, column, text))
+            self.places.append(SourceLine(len(self.code), source.name, line, column, text))
 
 
 def _key(config: Any) -> Hashable:

@@ -49,7 +49,7 @@ class Export(NamedTuple):
     reflection: dict[str, str]
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     """Where in the source the instruction at `pc`, which can fail, came from."""
 
     pc: int
@@ -68,7 +68,7 @@ class Image:
     exports: tuple[Export, ...]
     initializers: tuple[int, ...]
     messages: tuple[str, ...]
-    places: tuple[Place, ...]
+    places: tuple[SourceLine, ...]
     metadata: dict[str, Any]
 
     def extent(self, routine: int) -> tuple[int, int]:

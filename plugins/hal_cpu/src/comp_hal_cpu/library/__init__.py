@@ -1,0 +1,1 @@
+"""How the compiler launches the kernels in `device/kernels`: their names, arguments and scratch sizes."""
