@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from comp.cli.options import File, open_program, with_job
-from comp.driver.job import World
+from comp.driver.job import Job
 from comp.errors import Error
 from comp.files import read_bytes
 from comp_vm import container
@@ -15,7 +15,7 @@ from comp_vm.program import Program
 
 
 @with_job
-def inspect(file: File, job: World) -> None:
+def inspect(file: File, job: Job) -> None:
     """Show the functions, imports, constants and bytecode of a program. Nothing in a saved one is run."""
     if Path(file).is_file() and read_bytes(file, len(MARK)) == MARK:
         typer.echo(disassemble(container.read(file)))
