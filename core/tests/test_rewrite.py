@@ -5,9 +5,24 @@ from typing import Any
 import pytest
 
 import comp
-from comp.conversion import ConversionTarget, TypeConverter, convert, retype
+from comp.conversion import ConversionTarget, Translation, TypeConverter, convert, retype
 from comp.hooks import DialectSpec, hookimpl
-from comp.ir import Attr, Body, Dialect, FunctionType, Op, Operand, Operands, Result, i32, i64, verify
+from comp.ir import (
+    Attr,
+    Block,
+    Body,
+    Builder,
+    Dialect,
+    FunctionType,
+    Op,
+    Operand,
+    Operands,
+    Result,
+    i16,
+    i32,
+    i64,
+    verify,
+)
 from comp.registry import Registry
 from comp.rewrite import PatternSet, apply_patterns
 from comp.testing import filecheck
@@ -154,3 +169,30 @@ def test_a_failed_conversion_lists_every_op_with_its_line(target):
     with pytest.raises(comp.Error, match="conversion to wide ops failed: toy.log, toy.negate") as caught:
         widen(chain("log", "flip", "negate"), **target)
     assert [loc.line for loc, _ in caught.value.notes] == [4, 6]
+
+
+def split_in_halves():
+    """An i32 becomes two i16s, and a flip swaps them."""
+    types, patterns = TypeConverter(lambda type: (i16, i16) if type is i32 else None), PatternSet()
+    patterns.on(Flip)(lambda op, b: b.parts(op.operand)[::-1])
+    return types, patterns
+
+
+def test_a_conversion_turns_one_value_into_several():
+    module, (types, patterns) = chain("flip", "flip", "flip"), split_in_halves()
+    patterns.on(Func, Return)(retype)
+    convert(module, ConversionTarget("halves", legal_if={"toy": types.is_legal_op}), patterns, types)
+    function = module.walk()[1]
+    assert function.attrs["function_type"] is FunctionType([i16, i16], [i16, i16])
+    assert list(function.walk()[-1].operands) == function.regions[0].entry.args[::-1]
+    assert "cast" not in str(module)
+
+
+def test_a_translation_gives_the_same_and_leaves_its_source_alone():
+    module, (types, patterns) = chain("flip", "flip", "flip"), split_in_halves()
+    patterns.on(Number)(lambda op, t: ())
+    before = str(module)
+    function = Translation(Builder(Block()), patterns, types).copy(module.walk()[1])
+    assert function.attrs["function_type"] is FunctionType([i16, i16], [i16, i16])
+    assert list(function.walk()[-1].operands) == function.regions[0].entry.args[::-1]
+    assert str(module) == before

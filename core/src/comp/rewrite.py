@@ -95,6 +95,10 @@ class Rewriter:
         folds = self.fold and cls.fold is not Op.fold and not cls.constant
         return (fold_op, *self.patterns.for_class(cls)) if folds else self.patterns.for_class(cls)
 
+    def replacements(self, op: Op, values: Sequence[Value]) -> Sequence[Value]:
+        """A value for each result, from those that a pattern gave."""
+        return values
+
     def replace(self, result: Value, value: Value) -> None:
         result.replace_uses(value)
 
@@ -157,7 +161,7 @@ class Rewriter:
             self._visit_next(op.walk() if op.regions else (op,))
         else:
             values = (outcome,) if type(outcome) is Value else outcome.results if isinstance(outcome, Op) else outcome
-            for result, value in zip(op.results, values, strict=True):
+            for result, value in zip(op.results, self.replacements(op, values), strict=True):
                 self.replace(result, value)
             self._erase(op)
         if op.operands is not old_operands:

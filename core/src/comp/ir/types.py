@@ -214,6 +214,11 @@ def element_type(type: Any) -> Any:
     return type.element if isinstance(type, (ShapedType, UnrankedTensorType)) else type
 
 
+def element_bytes(type: Any) -> int:
+    """What one element of a shaped or scalar type takes in memory."""
+    return DTYPES[element_type(type)].itemsize
+
+
 def with_element(type: Type, element: Type) -> Type:
     """A scalar or shaped type like `type`, holding `element`."""
     return type.with_element(element) if isinstance(type, ShapedType) else element

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from comp.ir import DTYPES, Op, ShapedType, TensorType, Value
+from comp.ir import Op, ShapedType, TensorType, Value, element_bytes
 from comp_shape.shapex import TieShape
 from comp_std import tensor
 
@@ -27,10 +27,6 @@ class Storages(dict[Value, Value]):
         """The storages that an op reads, itself or in its regions, once for each operand."""
         values = (*op.operands, *op.captures()) if op.regions else op.operands
         return [self[value] for value in values if isinstance(value.type, TensorType)]
-
-
-def element_bytes(type: ShapedType) -> int:
-    return DTYPES[type.element].itemsize
 
 
 def static_bytes(type: ShapedType) -> int:

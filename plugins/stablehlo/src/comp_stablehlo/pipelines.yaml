@@ -32,10 +32,10 @@ pipelines:
       - pipeline: stablehlo-to-linalg
 
   stablehlo-xla-input:
-    description: The same, after flattening the tuples of function signatures and branches, as XLA's modules have them.
+    description: The same, after flattening the tuples of function signatures, as XLA's modules have them.
     gives: linalg
     steps:
       - refuse-mixed-vhlo
       - vhlo-to-stablehlo
-      - stablehlo-flatten-tuples: {branches: true}
+      - stablehlo-flatten-tuples
       - pipeline: stablehlo-input

@@ -1,12 +1,12 @@
 """The pass `vmla-link`: executables dissolve into the module, since their code runs in the same VM as the host's."""
 
 from comp.context import Context
-from comp.ir import Builder, Op, symbols
+from comp.ir import Builder, Op, Value, symbols
 from comp.rewrite import erase_dead
 from comp_hal import ops as hal
 from comp_shape import shapex
 from comp_std import func
-from comp_vmla import flat
+from comp_vmla.flat import FLAT, with_extents
 from comp_vmla.ops import INTERFACE, Function, emit
 from comp_vmla.wrap import unused_name
 
@@ -44,14 +44,14 @@ def _dissolve(executable: hal.Executable, taken: dict[str, Op]) -> dict[str, str
 def _relink(stub: func.Func, entry_point: str) -> None:
     """Rebuild a stub in the VM's flat form, as a call of its entry point on a fresh interface."""
     signature, b = stub.function_type, Builder.before(stub)
-    linked = func.Func.build(b, stub.sym_name, flat.flat_types(signature.inputs), flat.flat_types(signature.results))
+    linked = func.Func.build(b, stub.sym_name, FLAT.flat(signature.inputs), FLAT.flat(signature.results))
     linked.attrs = stub.attrs | linked.attrs
-    stub.erase()
     b = b.at(linked.entry)
-    interface = emit(b, "interface_create", *flat.without_extents(linked.entry.args, signature.inputs), type=INTERFACE)
+    buffers = [parts[0] for parts in FLAT.grouped(stub.entry.args, linked.entry.args)]
+    interface = emit(b, "interface_create", *buffers, type=INTERFACE)
     b.create(func.Call, [interface], callee=entry_point, types=())
-    outputs = [
-        emit(b, "interface_result", interface, binding=i, type=flat.held_as(type))
-        for i, type in enumerate(signature.results)
-    ]
-    b.create(func.Return, flat.with_extents(b, outputs, signature.results))
+    outputs: list[Value] = []
+    for i, type in enumerate(signature.results):
+        outputs += with_extents(b, emit(b, "interface_result", interface, binding=i, type=FLAT.parts(type)[0]), type)
+    b.create(func.Return, outputs)
+    stub.erase()

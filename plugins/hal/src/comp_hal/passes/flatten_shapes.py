@@ -9,46 +9,46 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from comp.context import Context
+from comp.conversion import ConversionBuilder, TypeConverter, retype
 from comp.errors import Error
-from comp.ir import DYNAMIC, Builder, FunctionType, Op, ShapedType, Type, Value, index
-from comp_hal.host import host_functions
+from comp.ir import DYNAMIC, Builder, Op, ShapedType, Type, Value, index
 from comp_hal.ops import Dispatch
 from comp_shape import shapex
 from comp_shape.extents import Extent, as_value
 from comp_std import arith, func, memref, tensor
 
 
+def _parts(type: Type) -> list[Type] | None:
+    return [type, *[index] * type.shape.count(DYNAMIC)] if isinstance(type, ShapedType) else None
+
+
 def run(module: Op, context: Context) -> None:
     for op in module.regions[0].entry.ops:
         if isinstance(op, func.Func):
-            op.function_type = FunctionType(_flat_types(op.function_type.inputs), _flat_types(op.function_type.results))
             op.attrs.pop("arg_attrs", None)
             op.attrs.pop("res_attrs", None)
-    for function in host_functions(module):
-        _Flattener().run(function)
-
-
-def _dynamic_count(type: Type) -> int:
-    return type.shape.count(DYNAMIC) if isinstance(type, ShapedType) else 0
-
-
-def _flat_types(types: Iterable[Type]) -> list[Type]:
-    return [part for type in types for part in (type, *[index] * _dynamic_count(type))]
+            _Flattener().run(op)
 
 
 class _Flattener:
     def __init__(self) -> None:
         self.known: dict[Value, list[Extent]] = {}  # the extents of dynamic tensors, and of shapes
+        self.types = TypeConverter(_parts, split=self._split, join=self._join)
 
     def run(self, function: func.Func) -> None:
-        function.entry.args = self._with_extents(function.entry.args)
         for op in function.walk():
-            if isinstance(op, (func.Call, func.Return)):
-                b = Builder.before(op)
-                op.set_operands([part for value in op.operands for part in (value, *self._dynamic(b, value, op))])
-                op.results = tuple(self._with_extents(op.results))
+            if op.dialect is func.func or op.successors:
+                retype(op, ConversionBuilder(self.types, op))
             elif op.dialect is shapex.shapex or op.dialect is tensor.tensor or isinstance(op, (Dispatch, memref.Dim)):
                 self._visit(op)
+
+    def _split(self, b: Builder, value: Value, types: Sequence[Type]) -> list[Value]:
+        assert b.anchor is not None
+        return [value, *self._dynamic(b, value, b.anchor)]
+
+    def _join(self, b: Builder, parts: Sequence[Value], type: Type) -> Value:
+        self._learn(parts[0], parts[1:])
+        return parts[0]
 
     def _visit(self, op: Op) -> None:
         match op:
@@ -73,17 +73,6 @@ class _Flattener:
             case tensor.Extract() if op.source.type.rank > 1:
                 self._flatten_index(op)
 
-    def _with_extents(self, values: Sequence[Value]) -> list[Value]:
-        flat: list[Value] = []
-        for value in values:
-            extents = [Value(index, value.owner, 0) for _ in range(_dynamic_count(value.type))]
-            if extents:
-                self._learn(value, extents)
-            flat += [value, *extents]
-        for position, value in enumerate(flat):
-            value.index = position
-        return flat
-
     def _learn(self, value: Value, dynamic: Iterable[Value]) -> None:
         given = iter(dynamic)
         self.known[value] = [next(given) if extent == DYNAMIC else extent for extent in value.type.shape]
@@ -96,7 +85,7 @@ class _Flattener:
         return self.known[value]
 
     def _dynamic(self, b: Builder, value: Value, user: Op) -> list[Value]:
-        if not _dynamic_count(value.type):
+        if _is_static(value):
             return []
         pairs = zip(self._extents(value, user), value.type.shape)
         return [as_value(b, extent) for extent, static in pairs if static == DYNAMIC]

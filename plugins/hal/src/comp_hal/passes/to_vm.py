@@ -26,11 +26,12 @@ from comp.ir import (
     Type,
     Value,
     constant_of,
+    element_bytes,
     index,
 )
 from comp_hal import ops as hal
 from comp_hal.passes.plan_memory import ARENA_BYTES
-from comp_hal.storage import ALIASES, Storages, element_bytes, static_bytes
+from comp_hal.storage import ALIASES, Storages, static_bytes
 from comp_shape.shapex import shapex
 from comp_std import arith, func, tensor
 from comp_vm import ops as vm
@@ -70,7 +71,7 @@ def _load_first(binary: hal.ExecutableBinary) -> None:
     b.create(func.Return, ())
 
 
-class _Place(NamedTuple):
+class _Address(NamedTuple):
     """An argument of the device: a ref and the bytes to add to it, or a scalar."""
 
     value: Value
@@ -85,7 +86,7 @@ class _Lowering:
         self.device = device
         self.ops = function.walk()[1:]
         self.storages = Storages(self.ops)
-        self.places: dict[Value, _Place] = {}
+        self.places: dict[Value, _Address] = {}
         self.numbers: dict[int, Value] = {}
         self.prologue = Builder(function.entry, function.entry.first, function.loc)
         self.arena: Any = None
@@ -123,14 +124,14 @@ class _Lowering:
             case hal.GlobalStore():
                 b.create(vm.GlobalStore, self._ref(b, op.value), name=op.name)
             case hal.GlobalLoad():
-                self.places[op.result] = _Place(b.emit(vm.GlobalLoad, name=op.name, type=vm.REF))
+                self.places[op.result] = _Address(b.emit(vm.GlobalLoad, name=op.name, type=vm.REF))
             case tensor.Extract():
                 op.result.replace_uses(self._extract(op, b))
             case tensor.FromElements() if op.result.uses:
                 buffer = b.emit(vm.Alloc, self._number(static_bytes(op.result.type)), type=vm.REF)
                 for position, element in enumerate(op.elements):
                     b.create(vm.Store, element, buffer, self._number(position * element_bytes(op.result.type)))
-                self.places[op.result] = _Place(buffer)
+                self.places[op.result] = _Address(buffer)
             case _:
                 return (
                     type(op) in ALIASES or op.dialect is shapex or isinstance(op, (tensor.Empty, tensor.FromElements))
@@ -147,14 +148,16 @@ class _Lowering:
         config = {"kernel": op.kernel, "written": len(op.results), "flops": op.flops, "bytes": op.bytes}
         self._invoke(b, "dispatch", op.operands[:2], places, **config)
 
-    def _result_place(self, b: Builder, op: hal.Dispatch, result: Value, offset: int, tied: Value | None) -> _Place:
+    def _result_place(self, b: Builder, op: hal.Dispatch, result: Value, offset: int, tied: Value | None) -> _Address:
         if offset != hal.OWN_BUFFER and tied is None:
-            return _Place(self.arena, offset)
+            return _Address(self.arena, offset)
         size = self._bytes(b, result.type, () if result.type.is_static else op.dynamic_extents(result))
         source = None if tied is None else self.storages[tied]
         if offset == hal.OWN_BUFFER and source is not None and self._may_be_ours(source):
-            return _Place(b.emit(vm.Unique, self._ref(b, source), size, type=vm.REF))
-        place = _Place(b.emit(vm.Alloc, size, type=vm.REF)) if offset == hal.OWN_BUFFER else _Place(self.arena, offset)
+            return _Address(b.emit(vm.Unique, self._ref(b, source), size, type=vm.REF))
+        place = (
+            _Address(b.emit(vm.Alloc, size, type=vm.REF)) if offset == hal.OWN_BUFFER else _Address(self.arena, offset)
+        )
         if source is not None and self.places.get(source) != place:
             self._initialize(b, place, source, size)
         return place
@@ -166,13 +169,13 @@ class _Lowering:
         is_in_arena = storage in self.places and self.places[storage].value is self.arena
         return not is_in_arena and not isinstance(storage.owner, (arith.Constant, hal.GlobalLoad, tensor.Empty))
 
-    def _initialize(self, b: Builder, target: _Place, source: Value, size: Value) -> None:
+    def _initialize(self, b: Builder, target: _Address, source: Value, size: Value) -> None:
         constant = constant_of(source)
         if constant is not None and constant.is_splat:
             element = self._rodata(constant.data.reshape(1))
-            self._invoke(b, "fill", (), [element, target, _Place(size)], element_bytes=constant.data.itemsize)
+            self._invoke(b, "fill", (), [element, target, _Address(size)], element_bytes=constant.data.itemsize)
         elif not isinstance(source.owner, tensor.Empty):
-            self._invoke(b, "copy", (), [self._place(b, source), target, _Place(size)])
+            self._invoke(b, "copy", (), [self._place(b, source), target, _Address(size)])
 
     def _extract(self, op: tensor.Extract, b: Builder) -> Value:
         buffer, offset = self._place(b, op.source)
@@ -185,23 +188,23 @@ class _Lowering:
         """Memory planning keeps what is passed on whole out of the arena."""
         return self._place(b, value).value
 
-    def _place(self, b: Builder, value: Value) -> _Place:
+    def _place(self, b: Builder, value: Value) -> _Address:
         storage = self.storages[value]
         if storage in self.places:
             return self.places[storage]
         if not isinstance(storage.type, ShapedType) or not isinstance(storage.owner, (arith.Constant, tensor.Empty)):
-            return _Place(storage)
+            return _Address(storage)
         constant = constant_of(storage)
         if constant is not None and (not constant.is_splat or static_bytes(storage.type) <= _STORED_SPLAT_BYTES):
             self.places[storage] = self._rodata(constant.array)
             return self.places[storage]
         size = self._bytes(b, storage.type, storage.owner.operands)
-        fresh = _Place(b.emit(vm.Alloc, size, type=vm.REF))  # one for each user, who may then overwrite it
+        fresh = _Address(b.emit(vm.Alloc, size, type=vm.REF))  # one for each user, who may then overwrite it
         self._initialize(b, fresh, storage, size)
         return fresh
 
-    def _rodata(self, array: Any) -> _Place:
-        return _Place(self.prologue.emit(vm.Rodata, value=np.require(array, requirements=("C", "A")), type=vm.REF))
+    def _rodata(self, array: Any) -> _Address:
+        return _Address(self.prologue.emit(vm.Rodata, value=np.require(array, requirements=("C", "A")), type=vm.REF))
 
     def _bytes(self, b: Builder, type: ShapedType, extents: Sequence[Value]) -> Value:
         static = type.with_shape(extent for extent in type.shape if extent != DYNAMIC) if extents else type
@@ -217,7 +220,7 @@ class _Lowering:
             self.numbers[number] = arith.constant(self.prologue, number)
         return self.numbers[number]
 
-    def _invoke(self, b: Builder, name: str, head: Sequence[Value], places: Sequence[_Place], **config: Any) -> None:
+    def _invoke(self, b: Builder, name: str, head: Sequence[Value], places: Sequence[_Address], **config: Any) -> None:
         values, offsets = zip(*places) if places else ((), ())
         config |= {"offsets": offsets, "lines": _lines(b.loc)}
         b.create(vm.Invoke, (*head, *values), types=(), callee=f"{self.device}.{name}", config=config)

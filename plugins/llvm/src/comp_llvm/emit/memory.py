@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Any
 
-from comp.ir import Value, VectorType, element_type, i1
+from comp.ir import Value, VectorType, element_bytes, element_type, i1
 from comp_affine import ops as affine
 from comp_affine import vector
 from comp_llvm.emit.addresses import address_of
@@ -18,11 +17,6 @@ from comp_std import memref
 @rule(affine.Prefetch)
 def _prefetch(e: Emitter, op: affine.Prefetch) -> None:
     e.lines.append(f"call void @llvm.prefetch.p0(ptr {address_of(e, op)}, i32 0, i32 {op.locality}, i32 1)")
-
-
-@cache
-def _alignment(type: Any) -> int:
-    return max(element_type(type).width // 8, 1)
 
 
 def _stored_like(e: Emitter, type: Any) -> Lanes:
@@ -69,8 +63,8 @@ def _load(e: Emitter, op: Any) -> str:
     type, address = op.results[0].type, address_of(e, op)
     masked = isinstance(op, vector.Load) and op.mask is not None
     if not masked and element_type(type).width >= 8:
-        return e.put(f"load {LLVM[type]}, ptr {address}, align {_alignment(type)}")
-    zeros, alignment = _stored_like(e, type), _alignment(type)
+        return e.put(f"load {LLVM[type]}, ptr {address}, align {element_bytes(type)}")
+    zeros, alignment = _stored_like(e, type), element_bytes(type)
     if masked and zeros.width >= 32 and "avx2" in e.machine.features and not e.machine.has_masks:
         return (
             _avx_masked_load(address, e.lanes(op.mask).cast("sext", f"i{zeros.width}"))
@@ -86,7 +80,7 @@ def _load(e: Emitter, op: Any) -> str:
 @rule(affine.Store, memref.Store, vector.Store)
 def _store(e: Emitter, op: Any) -> None:
     value = op.operands[0]
-    data, address, alignment = _packed(e, value), address_of(e, op), _alignment(value.type)
+    data, address, alignment = _packed(e, value), address_of(e, op), element_bytes(value.type)
     if data.count and op.mask is not None:
         arguments = f"{data}, ptr align {alignment} {address}, {e.typed(op.mask)}"
         e.lines.append(f"call void @llvm.masked.store({arguments})")
@@ -99,7 +93,7 @@ def _copy(e: Emitter, op: memref.Copy) -> None:
     type = op.source.type
     if not type.is_static:
         raise op.error(f"needs a static shape in a kernel, got {type}")
-    size = type.size * _alignment(type)
+    size = type.size * element_bytes(type)
     e.lines.append(f"call void @llvm.memmove({e.typed(op.target)}, {e.typed(op.source)}, i64 {size}, i1 false)")
 
 

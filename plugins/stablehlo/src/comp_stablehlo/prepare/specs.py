@@ -25,7 +25,7 @@ PASSES = [
         "stablehlo-flatten-tuples",
         "Pass the leaves of tuples through scf, calls and returns.",
         run="comp_stablehlo.prepare.tuples:run",
-        options=(Option("branches", False, "Also flatten the arguments of cf branches."),),
+        options=(Option("branches", False, "No effect: the arguments of cf branches are always flattened."),),
     ),
     PassSpec(
         "stablehlo-to-storage-types",

@@ -6,76 +6,22 @@ it reads `tensor.from_elements` of the scalar.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 from comp.context import Context
 from comp.ir import Block, Builder, Op, Value, i1, i32, i64
 from comp.rewrite import erase_dead
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare.constants import splat_of
+from comp_stablehlo.scalars.arithmetic import Arithmetic
+from comp_stablehlo.scalars.tables import lower_elementwise
 from comp_std import arith, func, scf, tensor
 
 _SCALARS = {hlo.scalar(element) for element in (i1, i32, i64)}
-_Lowering = Callable[..., Value]
-
-
-def _plain(cls: Any) -> _Lowering:
-    return lambda b, op, *operands: b.emit(cls, *operands)
-
-
-def _negate(b: Builder, op: Op, x: Value) -> Value:
-    return b.emit(arith.SubI, arith.constant(b, 0, x.type), x)
-
-
-def _clamp(b: Builder, op: Op, low: Value, x: Value, high: Value) -> Value:
-    return b.emit(arith.MinSI, b.emit(arith.MaxSI, x, low), high)
-
-
-def _compare(b: Builder, op: hlo.Compare, x: Value, y: Value) -> Value:
-    sign = "" if op.direction in ("EQ", "NE") else "u" if x.type is i1 or op.compare_type == "UNSIGNED" else "s"
-    return b.emit(arith.CmpI, x, y, predicate=sign + op.direction.lower())
-
-
-def _convert(b: Builder, op: Op, x: Value) -> Value:
-    target = op.results[0].type.element
-    if target is x.type:
-        return x
-    if target is i1:
-        return b.emit(arith.CmpI, x, arith.constant(b, 0, x.type), predicate="ne")
-    return b.emit(arith.ExtUI if x.type is i1 else arith.ExtSI if target is i64 else arith.TruncI, x, type=target)
-
-
-_OF_ANY: dict[Any, _Lowering] = {
-    hlo.And: _plain(arith.AndI),
-    hlo.Or: _plain(arith.OrI),
-    hlo.Xor: _plain(arith.XOrI),
-    hlo.Not: lambda b, op, x: b.emit(arith.XOrI, x, arith.constant(b, -1, x.type)),
-    hlo.Select: _plain(arith.Select),
-    hlo.Compare: _compare,
-    hlo.Convert: _convert,
-}
-# On the host these may trap or be undefined, unless their second operand is a constant in the range given.
-_GUARDED: dict[Any, tuple[Any, range]] = {
-    hlo.Divide: (arith.DivSI, range(1, 1 << 63)),
-    hlo.Remainder: (arith.RemSI, range(1, 1 << 63)),
-    hlo.ShiftLeft: (arith.ShLI, range(32)),
-    hlo.ShiftRightArithmetic: (arith.ShRSI, range(32)),
-    hlo.ShiftRightLogical: (arith.ShRUI, range(32)),
-}
-_OF_INTEGERS: dict[Any, _Lowering] = {
-    **_OF_ANY,
-    **{cls: _plain(scalar) for cls, (scalar, _) in _GUARDED.items()},
-    hlo.Add: _plain(arith.AddI),
-    hlo.Subtract: _plain(arith.SubI),
-    hlo.Multiply: _plain(arith.MulI),
-    hlo.Maximum: _plain(arith.MaxSI),
-    hlo.Minimum: _plain(arith.MinSI),
-    hlo.Negate: _negate,
-    hlo.Abs: lambda b, op, x: b.emit(arith.MaxSI, x, _negate(b, op, x)),
-    hlo.Sign: lambda b, op, x: _clamp(b, op, arith.constant(b, -1, x.type), x, arith.constant(b, 1, x.type)),
-    hlo.Clamp: _clamp,
-}
+# The ops that become arithmetic which the VM has.
+_ON_HOST = frozenset(
+    {hlo.Add, hlo.Subtract, hlo.Multiply, hlo.Divide, hlo.Remainder, hlo.Negate, hlo.Abs, hlo.Sign}
+    | {hlo.And, hlo.Or, hlo.Xor, hlo.Not, hlo.ShiftLeft, hlo.ShiftRightArithmetic, hlo.ShiftRightLogical}
+    | {hlo.Maximum, hlo.Minimum, hlo.Clamp, hlo.Compare, hlo.Select, hlo.Convert}
+)
 
 
 def run(root: Op, context: Context) -> None:
@@ -89,8 +35,8 @@ def run(root: Op, context: Context) -> None:
             _carry_scalars(op, [result.index for result in op.results if result in steering])
         elif op.results and op.results[0] in steering:
             b = Builder.before(op)
-            scalar = _OF_INTEGERS[type(op)](b, op, *(_scalar(b, operand) for operand in op.operands))
-            op.replace_with([_tensor(b, scalar)])
+            scalars = lower_elementwise(op, Arithmetic(b), [[_scalar(b, operand)] for operand in op.operands])
+            op.replace_with([_tensor(b, scalar) for scalar in scalars or ()])
     for op in root.walk():
         if isinstance(op, tensor.Extract) and not op.indices and isinstance(op.source.owner, tensor.FromElements):
             op.replace_with(op.source.owner.operands)
@@ -110,13 +56,7 @@ def _on_host(op: Op) -> bool:
 
 
 def _has_scalar_form(op: Op) -> bool:
-    table = _OF_ANY if op.results[0].type.element is i1 else _OF_INTEGERS
-    if type(op) not in table or not all(operand.type in _SCALARS for operand in op.operands):
-        return False
-    if type(op) in _GUARDED:
-        known = splat_of(op.operands[1])
-        return known is not None and int(known) in _GUARDED[type(op)][1]
-    return True
+    return type(op) in _ON_HOST and all(operand.type in _SCALARS for operand in op.operands)
 
 
 def _steering(work: list[Value]) -> set[Value]:

@@ -9,7 +9,8 @@ from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_shape.extents import Extent
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.to_linalg.lanes import Lanes, stored
+from comp_stablehlo.scalars.arithmetic import Arithmetic, stored
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.movement import read
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
@@ -32,13 +33,13 @@ def bitcast(op: hlo.BitcastConvert, t: Translation) -> list[Value]:
     source, target = op.operand.type.element, op.result.type.element
     old, new, parts = stored(source), stored(target), t.parts(op.operand)
     if source.width == target.width and old.width == new.width:
-        return [t.lanes(op.operand).cast(arith.Bitcast, part, new) for part in parts]
+        return [t.arithmetic(op.operand).cast(arith.Bitcast, part, new) for part in parts]
     before, after = t.shape(op.operand), t.shape(op.result)
     packed = pack(t, parts, before) if isinstance(source, ComplexType) else parts[0]
     batch, total = min(before, after, key=len), max(source.width, target.width)
-    words = _regroup(t, Lanes(t.b, None).bits(packed), batch, total, IntegerType(new.width))
+    words = _regroup(t, Arithmetic(t.b).bits(packed), batch, total, IntegerType(new.width))
     words = build.reshape(t.b, words, [*after, 2] if isinstance(target, ComplexType) else after)
-    result = Lanes(t.b, None).cast(arith.Bitcast, words, new)
+    result = Arithmetic(t.b).cast(arith.Bitcast, words, new)
     return unpack(t, result, after) if isinstance(target, ComplexType) else [result]
 
 
@@ -49,7 +50,7 @@ def _regroup(t: Translation, words: Value, batch: list[Extent], total: int, new:
         return words
     narrow, wide = sorted((old, new), key=lambda element: element.width)
     domain = Domain([*batch, total // wide.width, wide.width // narrow.width])
-    e, shifts = Lanes(t.b, domain.shape), build.iota(t.b, domain, domain.indices[-1] * narrow.width, wide)
+    e, shifts = TensorArithmetic(t.b, domain.shape), build.iota(t.b, domain, domain.indices[-1] * narrow.width, wide)
     if old is wide:
         spread = read(t, build.reshape(t.b, words, domain.shape[:-1]), domain, domain.indices[:-1])
         return e.cast(arith.TruncI, e(arith.ShRUI, spread, shifts), new)

@@ -16,8 +16,9 @@ from comp_linalg.ext import Sort
 from comp_linalg.ops import Yield
 from comp_shape.extents import tie
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.scalars.arithmetic import Arithmetic
 from comp_stablehlo.to_linalg import host_loops
-from comp_stablehlo.to_linalg.lanes import Lanes
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.translation import Translation, part_types
 
 _ON_ELEMENTS = (hlo.Elementwise, hlo.Constant, hlo.BitcastConvert, hlo.Reshape, hlo.BroadcastInDim, hlo.Return)
@@ -31,7 +32,7 @@ def is_scalar(region: Region) -> bool:
 
 
 class Body:
-    """Takes `args` of the element types given. Build on them with `lanes` and `call`, then `finish`, then run it."""
+    """Takes `args` of the element types given. Build on them with `arithmetic` and `call`, `finish`, and run it."""
 
     def __init__(self, outer: Translation, region: Region, types: Sequence[Any]) -> None:
         self.outer, self.source, self.is_scalar = outer, region, is_scalar(region)
@@ -39,7 +40,8 @@ class Body:
         self.region = Region([self.block])
         self.args = list(self.block.args)
         self.captured: list[Value] = []
-        self.lanes = Lanes(Builder(self.block, loc=outer.b.loc), None if self.is_scalar else ())
+        b = Builder(self.block, loc=outer.b.loc)
+        self.arithmetic = Arithmetic(b) if self.is_scalar else TensorArithmetic(b, ())
 
     @classmethod
     def of(cls, outer: Translation, region: Region) -> Body:
@@ -49,7 +51,7 @@ class Body:
 
     def call(self, arguments: Sequence[Value]) -> list[Value]:
         """The results of the region."""
-        inner, entry = Translation(self.lanes.b, scalar=self.is_scalar), self.source.entry
+        inner, entry = Translation(self.arithmetic.b, scalar=self.is_scalar), self.source.entry
         inner.bind(entry.args, arguments)
         ops = [op for outer in entry.ops for op in outer.walk()]
         blocks = {entry, *(block for op in ops for region in op.regions for block in region.blocks)}
@@ -73,7 +75,7 @@ class Body:
             inner.mapping[value] = [self.block.add_argument(element_type(x.type)) for x in self.outer.parts(value)]
 
     def finish(self, results: Sequence[Value]) -> Body:
-        self.lanes.b.create(Yield, results)
+        self.arithmetic.b.create(Yield, results)
         return self
 
     def reduce(

@@ -10,8 +10,9 @@ from comp_affine.index import Expr
 from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.to_linalg.elementwise import table_for
-from comp_stablehlo.to_linalg.lanes import Lanes, computed, stored
+from comp_stablehlo.scalars.arithmetic import computed, stored
+from comp_stablehlo.scalars.tables import table_for
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.movement import padded, read
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
@@ -36,7 +37,7 @@ def contract(
     ]
     lhs = [read(t, x, domain, left) for x in lhs]
     rhs = [read(t, x, domain, right) for x in t.converted(op.rhs, target)]
-    e = Lanes(t.b, domain.shape[:rank])
+    e = TensorArithmetic(t.b, domain.shape[:rank])
 
     def total(x: Value, y: Value) -> Value:
         product = t.b.emit(table[hlo.Multiply], x, y)

@@ -12,7 +12,7 @@ from comp_linalg.build import Domain
 from comp_linalg.ext import Fft
 from comp_shape.extents import Extent, tie
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.to_linalg.lanes import Lanes
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.movement import read
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
@@ -40,7 +40,7 @@ def fft(op: hlo.Fft, t: Translation) -> list[Value]:
     kind, parts, shape = op.fft_type, t.parts(op.operand), t.shape(op.operand)
     element, inverse, length = parts[0].type.element, kind.startswith("I"), op.fft_length[-1]
     final = [*shape[:-1], length // 2 + bool(length) if kind == "RFFT" else length]
-    e, count = Lanes(t.b, final), 1 if kind == "IRFFT" else 2
+    e, count = TensorArithmetic(t.b, final), 1 if kind == "IRFFT" else 2
     if 0 in shape or 0 in final:
         return [e.constant(0, element)] * count
     if kind == "RFFT":

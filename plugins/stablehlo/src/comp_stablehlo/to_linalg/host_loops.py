@@ -11,7 +11,7 @@ from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_shape.extents import Extent, as_value, tie
 from comp_stablehlo.prepare.building import multiply_extents
-from comp_stablehlo.to_linalg.lanes import Lanes
+from comp_stablehlo.scalars.arithmetic import Arithmetic
 from comp_std import arith, scf, tensor
 
 Step = Callable[[Builder, Value, list[Value]], Sequence[Value]]
@@ -27,10 +27,10 @@ def _loop(b: Builder, limit: Extent, carried: Sequence[Value], step: Step, doubl
     end = as_value(b, limit)
     loop = scf.While.build(b, [arith.constant(b, doubling), *carried])
     test, inner = b.at(loop.before.entry), b.at(loop.after.entry)
-    test.create(scf.Condition, Lanes(test, None).compare("slt", test.block.args[0], end), test.block.args)
+    test.create(scf.Condition, Arithmetic(test).compare("slt", test.block.args[0], end), test.block.args)
     counter, *state = inner.block.args
     results = step(inner, counter, tied(inner, state))
-    inner.create(scf.Yield, [Lanes(inner, None)(arith.AddI, counter, counter if doubling else 1), *results])
+    inner.create(scf.Yield, [Arithmetic(inner)(arith.AddI, counter, counter if doubling else 1), *results])
     return tied(b, loop.results[1:])
 
 
@@ -74,7 +74,7 @@ def scatter(
 
     def apply(b: Builder, i: Value, results: list[Value]) -> list[Value]:
         place, *elements = _get(b, columns, i)
-        e = Lanes(b, None)
+        e = Arithmetic(b)
         position = e.cast(arith.IndexCast, b.emit(tensor.Extract, place, []), index)
         branch = scf.If.build(b, e.compare("sge", position, 0), [result.type for result in results])
         inside, outside = (b.at(region.entry) for region in branch.regions)
@@ -95,7 +95,7 @@ def sort(b: Builder, body: Block, inputs: Sequence[Value]) -> list[Value]:
 
     def merge_runs(b: Builder, width: Value, runs: list[Value]) -> list[Value]:
         def place_next(b: Builder, row: Value, k: Value, left: Value, *merged: Value) -> list[Value]:
-            e = Lanes(b, None)
+            e = Arithmetic(b)
             start = e(arith.SubI, k, e(arith.RemUI, k, e(arith.MulI, width, 2)))
             middle = e(arith.MinSI, e(arith.AddI, start, width), length)
             last = e(arith.SubI, e(arith.MinSI, e(arith.AddI, middle, width), length), 1)

@@ -11,8 +11,9 @@ from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_shape.extents import Extent
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.scalars.arithmetic import Arithmetic, is_unsigned
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.bodies import Body
-from comp_stablehlo.to_linalg.lanes import Lanes, is_unsigned
 from comp_stablehlo.to_linalg.movement import read, read_parts
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
@@ -20,7 +21,7 @@ from comp_std import arith
 _FAR = UNBOUNDED >> 4  # Beyond any extent, and safe to add to.
 
 
-def _as_signed(e: Lanes, value: Value, element: Any, low: int, high: int) -> tuple[Value, int, int]:
+def _as_signed(e: Arithmetic, value: Value, element: Any, low: int, high: int) -> tuple[Value, int, int]:
     """An i32 or i64 that is clamped to the bounds, and the bounds that it then has."""
     unsigned = is_unsigned(element)
     least = 0 if unsigned else -(1 << element.width - 1)
@@ -49,7 +50,7 @@ class _IndexVectors:
         if self.vector_dim < self.old.type.rank:
             indices.insert(self.vector_dim, position)
         column = read(t, t[self.old], small, indices)
-        column, low, high = _as_signed(Lanes(t.b, small.shape), column, self.old.type.element, low, high)
+        column, low, high = _as_signed(TensorArithmetic(t.b, small.shape), column, self.old.type.element, low, high)
         if small.shape:
             column = build.broadcast(t.b, column, self.domain.shape, self.batch_dims)
         return self.domain.symbol(column, low, high)
@@ -87,7 +88,7 @@ def _window(t: Translation, domain: Domain, shape: Sequence[Extent], starts: Seq
         if last.high > 0:
             start = t[old]
             if old.type.element not in (i32, i64):
-                start = _as_signed(Lanes(t.b, ()), start, old.type.element, -_FAR, _FAR)[0]
+                start = _as_signed(TensorArithmetic(t.b, ()), start, old.type.element, -_FAR, _FAR)[0]
             index += minimum(maximum(domain.symbol(start), 0), last)
         indices.append(index)
     return indices

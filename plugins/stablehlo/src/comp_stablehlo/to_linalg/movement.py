@@ -12,7 +12,8 @@ from comp_linalg.build import Domain
 from comp_linalg.ops import Barrier
 from comp_shape.extents import Extent, as_value, tie
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.to_linalg.lanes import Lanes, stored
+from comp_stablehlo.scalars.arithmetic import Arithmetic, stored
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
 
@@ -62,7 +63,7 @@ def padded_extent(t: Translation, extent: Extent, low: Extent, high: Extent, ste
         return max(max((extent - 1) * step + 1, 0) + low + high, 0)
     if (low, high, step) == (0, 0, 1):
         return extent
-    e = Lanes(t.b, None)
+    e = Arithmetic(t.b)
     spread = e(arith.MaxSI, e(arith.SubI, e(arith.MulI, as_value(t.b, extent), step), step - 1), 0)
     return e(arith.MaxSI, e(arith.AddI, e(arith.AddI, spread, low), high), 0)
 
@@ -88,14 +89,14 @@ def constant(op: Any, t: Translation) -> list[Value] | None:
     else:
         parts = [DenseAttr(type, value.data.view(DenseAttr(type, 0).data.dtype))]
     if t.scalar:
-        return [Lanes(t.b, None).constant(part.data.tolist(), type.element) for part in parts]
+        return [Arithmetic(t.b).constant(part.data.tolist(), type.element) for part in parts]
     return [arith.constant(t.b, part) for part in parts]
 
 
 @rules.pattern
 def iota(op: hlo.Iota | hlo.DynamicIota, t: Translation) -> list[Value]:
     domain, element = Domain(t.shape(op.result)), op.result.type.element
-    e, part = Lanes(t.b, domain.shape), stored(element)
+    e, part = TensorArithmetic(t.b, domain.shape), stored(element)
     counted = index_type(domain.shape[op.dim]) if isinstance(part, FloatType) else part
     result = e.convert(build.iota(t.b, domain, domain.indices[op.dim], counted), counted, part)
     return [result, e.constant(0, part)] if isinstance(element, ComplexType) else [result]
@@ -154,7 +155,7 @@ def slice_(op: hlo.Slice | hlo.RealDynamicSlice, t: Translation) -> list[Value]:
 @rules.pattern
 def pad(op: hlo.Pad | hlo.DynamicPad, t: Translation) -> list[Value]:
     lows, interiors = (t.integers(x) if isinstance(x, Value) else x for x in (op.low, op.interior))
-    steps = [gap + 1 if isinstance(gap, int) else Lanes(t.b, None)(arith.AddI, gap, 1) for gap in interiors]
+    steps = [gap + 1 if isinstance(gap, int) else Arithmetic(t.b)(arith.AddI, gap, 1) for gap in interiors]
     pairs = zip(t.parts(op.operand), t.parts(op.padding_value), strict=True)
     return [padded(t, part, t.shape(op.result), lows, steps, padding) for part, padding in pairs]
 

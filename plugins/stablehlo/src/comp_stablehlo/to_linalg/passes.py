@@ -11,7 +11,7 @@ from comp_shape.extents import extents, tie
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.expand.passes import expand_chlo, expand_complex
-from comp_stablehlo.to_linalg import concatenate, convolution, fft, indexing, select_and_scatter, sorting  # noqa: F401
+from comp_stablehlo.to_linalg import concatenate, convolution, elementwise, fft, indexing, select_and_scatter, sorting  # noqa: F401
 from comp_stablehlo.to_linalg.boundaries import translate_function
 from comp_stablehlo.to_linalg.reduction import cumulative
 from comp_stablehlo.to_linalg.translation import Translation, part_types

@@ -10,10 +10,10 @@ from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_shape.extents import Extent, untied
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.scalars.arithmetic import Arithmetic, computed
+from comp_stablehlo.scalars.tables import table_for
 from comp_stablehlo.to_linalg.bodies import Body, is_scalar
 from comp_stablehlo.to_linalg.commuting import Choice, choice_of, combiners_of
-from comp_stablehlo.to_linalg.elementwise import table_for
-from comp_stablehlo.to_linalg.lanes import Lanes, computed
 from comp_stablehlo.to_linalg.movement import padded, padded_extent, read
 from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
@@ -70,13 +70,13 @@ class _Fold:
 
     def _by_position(self, position: int) -> Body:
         body = Body(self.t, self.op.body, [init.type.element for init in self.inits] * 2)
-        swap = body.lanes.compare("slt", body.args[len(self.inits) + position], body.args[position])
+        swap = body.arithmetic.compare("slt", body.args[len(self.inits) + position], body.args[position])
         pairs = zip(_swapped(body.args), body.args, strict=True)
-        return body.finish(body.call([body.lanes.select(swap, other, own) for other, own in pairs]))
+        return body.finish(body.call([body.arithmetic.select(swap, other, own) for other, own in pairs]))
 
     def finish(self, results: Sequence[Value]) -> list[Value]:
         kinds = [kind for element in self.elements for kind in part_types(element)]
-        return [Lanes(self.t.b, None).cast(arith.TruncF, x, kind) for x, kind in zip(results, kinds, strict=True)]
+        return [Arithmetic(self.t.b).cast(arith.TruncF, x, kind) for x, kind in zip(results, kinds, strict=True)]
 
 
 def _swapped(arguments: list[Value]) -> list[Value]:

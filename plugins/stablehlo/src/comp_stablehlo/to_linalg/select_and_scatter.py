@@ -9,10 +9,10 @@ from comp_affine.index import UNBOUNDED, delinearize, linearize
 from comp_linalg import build
 from comp_linalg.build import Domain
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.scalars.tables import lower_elementwise
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.bodies import Body
 from comp_stablehlo.to_linalg.commuting import combiners_of
-from comp_stablehlo.to_linalg.elementwise import lower_elementwise
-from comp_stablehlo.to_linalg.lanes import Lanes
 from comp_stablehlo.to_linalg.movement import index_type, read
 from comp_stablehlo.to_linalg.reduction import windows_of
 from comp_stablehlo.to_linalg.translation import Translation, rules
@@ -26,7 +26,7 @@ def _selected(op: hlo.SelectAndScatter, t: Translation, positions: Value) -> Val
     inits = [build.splat(t.b, -1, (), counted), *(build.splat(t.b, 0, (), part.type.element) for part in parts)]
     windows = windows_of(op, t, (positions, *parts), inits, t.shape(op.source))
     body = Body(t, op.select, [init.type.element for init in inits] * 2)
-    e, best, other = body.lanes, body.args[: len(inits)], body.args[len(inits) :]
+    e, best, other = body.arithmetic, body.args[: len(inits)], body.args[len(inits) :]
     is_better = e(arith.AndI, e.compare("sge", best[0], 0), body.call([*best[1:], *other[1:]])[0])
     keep = e(arith.OrI, is_better, e.compare("slt", other[0], 0))
     body.finish([e.select(keep, old, new) for old, new in zip(best, other, strict=True)])
@@ -41,7 +41,7 @@ def _without_overlaps(
     triples = zip(domain.indices, op.padding, op.window_strides, strict=True)
     window = [(index + low) // stride for index, (low, _), stride in triples]
     guards = [*window, *(domain.extent(count) - 1 - index for count, index in zip(counts, window, strict=True))]
-    e, (source,) = Lanes(t.b, domain.shape), t.converted(op.source, op.result.type.element)
+    e, (source,) = TensorArithmetic(t.b, domain.shape), t.converted(op.source, op.result.type.element)
     chosen = read(t, selected, domain, window, guards, build.splat(t.b, -1, (), selected.type.element))
     combined = lower_elementwise(op.scatter.entry.first, e, [[init], [read(t, source, domain, window, guards, init)]])
     assert combined is not None

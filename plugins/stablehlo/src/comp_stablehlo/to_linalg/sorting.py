@@ -11,9 +11,10 @@ from comp_linalg.ext import Sort, TopK
 from comp_shape.extents import tie
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.scalars.arithmetic import Arithmetic, is_unsigned
+from comp_stablehlo.scalars.tables import lower_elementwise
+from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.bodies import Body
-from comp_stablehlo.to_linalg.elementwise import lower_elementwise
-from comp_stablehlo.to_linalg.lanes import Lanes, is_unsigned
 from comp_stablehlo.to_linalg.movement import read
 from comp_stablehlo.to_linalg.translation import Translation, part_types, rules
 from comp_std import arith
@@ -81,7 +82,7 @@ class _Comparator:
             if self.known[same.value] != self.known[key.value]:
                 return None
 
-    def evaluate(self, keys: list[_Key], e: Lanes, inputs: list[list[Value]]) -> list[Value]:
+    def evaluate(self, keys: list[_Key], e: Arithmetic, inputs: list[list[Value]]) -> list[Value]:
         """The keys of whole tensors, as unsigned integers."""
         needed = {key.value for key in keys}
         for op in reversed(self.block.ops):
@@ -101,7 +102,7 @@ class _Comparator:
         ]
 
 
-def _unsigned_key(e: Lanes, value: Value, element: Any, descending: bool, total: bool) -> Value:
+def _unsigned_key(e: Arithmetic, value: Value, element: Any, descending: bool, total: bool) -> Value:
     if isinstance(element, FloatType):
         value = e.widen(value)
         value = e.ordered_bits(value if total else e.select(e.compare("oeq", value, 0), 0, value))
@@ -122,7 +123,7 @@ def sort(op: hlo.Sort, t: Translation) -> list[Value]:
     inputs = [[build.transpose(t.b, part, order) for part in t.parts(value)] for value in op.inputs]
     payload, comparator = [part for parts in inputs for part in parts], _Comparator(op.comparator.entry)
     if found := comparator.keys():
-        keys = comparator.evaluate(found, Lanes(t.b, shape), inputs)
+        keys = comparator.evaluate(found, TensorArithmetic(t.b, shape), inputs)
         types = [value.type for value in (*keys, *payload)]
         new = t.b.create(Sort, [*keys, *payload], (), types=types, regions=[Region()], keys=len(keys))
         results = [tie(t.b, result, shape) for result in new.results[len(keys) :]]
@@ -142,7 +143,7 @@ def top_k(op: chlo.TopK, t: Translation) -> list[Value]:
     domain = Domain([*shape[:-1], op.k])
     if 0 in domain.shape:
         return [build.splat(t.b, 0, domain.shape, element) for element in (operand.type.element, i32)]
-    keys = _unsigned_key(Lanes(t.b, shape), operand, op.operand.type.element, descending=False, total=True)
+    keys = _unsigned_key(TensorArithmetic(t.b, shape), operand, op.operand.type.element, descending=False, total=True)
     positions = tie(t.b, t.b.emit(TopK, keys, (), type=domain.type(i32)), domain.shape)
     position = domain.symbol(positions, 0, domain.extent(shape[-1]).high - 1)
     return [read(t, operand, domain, [*domain.indices[:-1], position]), positions]

@@ -6,8 +6,7 @@ from comp.rewrite import PatternSet
 from comp_shape import shapex
 from comp_shape.extents import as_value, shape_extents
 from comp_std import arith, cf, func, scf, tensor
-from comp_vmla import flat
-from comp_vmla.flat import seen_as
+from comp_vmla.flat import FLAT
 from comp_vmla.ops import BUFFER, Constant, emit
 
 patterns = PatternSet()
@@ -66,15 +65,6 @@ def ranked_broadcast(op: shapex.RankedBroadcastInDim, b: ConversionBuilder) -> V
 def flatten_custom_calls(root: Op) -> None:
     """Give custom calls, and the declarations that they call, the VM's flat form."""
     declared = {name: op for name, op in symbols(root).items() if "comp.custom_call" in op.attrs}
-    for call in root.walk() if declared else ():
-        if isinstance(call, func.Call) and call.callee in declared:
-            b, signature = Builder.before(call), declared[call.callee].attrs["function_type"]
-            buffers = [seen_as(b, operand, flat.held_as(operand.type)) for operand in call.operands]
-            operands = flat.with_extents(b, buffers, signature.inputs)
-            results = b.create(
-                func.Call, operands, callee=call.callee, types=flat.flat_types(signature.results)
-            ).results
-            outputs = flat.without_extents(results, signature.results)
-            call.replace_with([seen_as(b, *pair) for pair in zip(outputs, signature.results, strict=True)])
-    for declaration in declared.values():
-        declaration.attrs["function_type"] = flat.flat_signature(declaration.attrs["function_type"])
+    calls = [op for op in root.walk() if isinstance(op, func.Call) and op.callee in declared] if declared else []
+    for op in (*calls, *declared.values()):
+        retype(op, ConversionBuilder(FLAT, op))

@@ -1,4 +1,4 @@
-"""Builds elementwise arith ops, on scalars or on tensors of one shape, and converts between element types."""
+"""Builds elementwise arith ops, and converts between element types."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.ir import Builder, ComplexType, FloatType, IntegerType, Value, element_type, f32, i1, index, with_element
-from comp_linalg import build
-from comp_shape.extents import Extent
 from comp_std import arith
 
 
@@ -27,21 +25,18 @@ def is_unsigned(element: Any) -> bool:
     return element is i1 or getattr(element, "sign", "") == "u"
 
 
-class Lanes:
-    """`shape` is None for scalars. A Python number stands for a constant of the type of the operand beside it."""
+class Arithmetic:
+    """A Python number stands for a scalar constant of the type of the operand beside it."""
 
-    __slots__ = ("b", "shape")
+    __slots__ = ("b",)
 
-    def __init__(self, b: Builder, shape: Sequence[Extent] | None) -> None:
+    def __init__(self, b: Builder) -> None:
         self.b = b
-        self.shape = shape
 
     def constant(self, number: Any, element: Any) -> Value:
-        if self.shape is None:
-            if computed(element) is not element:
-                return self.cast(arith.TruncF, self.constant(number, f32), element)
-            return arith.constant(self.b, number, element)
-        return build.splat(self.b, number, self.shape, element)
+        if computed(element) is not element:
+            return self.cast(arith.TruncF, self.constant(number, f32), element)
+        return arith.constant(self.b, number, element)
 
     def _values(self, operands: Sequence[Any]) -> list[Value]:
         like = operands[0] if type(operands[0]) is Value else operands[-1]
