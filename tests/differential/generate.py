@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from . import arithmetic, folds, motifs, movement
+from . import arithmetic, batches, folds, motifs, movement
 from .arithmetic import exact, is_real, tame
 from .generator import Generator, Unsuitable, can_be_whole, require
 from .program import ANYTHING, Facts, Program, is_inexact
@@ -76,8 +76,10 @@ RECIPES = PLAIN | {while_: 3, branch: 1.5}
 
 
 def generate(seed):
-    """Every fifth program has dynamic extents."""
+    """Every fifth program has dynamic extents, and every tenth starts with a batch of small problems."""
     g = Generator(seed, dynamic=seed % 5 == 4)
+    if seed % 10 == 1:
+        grow(g, 1, batches.RECIPES)
     grow(g, g.choice([1, 2, 3, 4, 6, 8, 12, 16]), RECIPES)
     computed = [
         value for step in g.steps if "stablehlo.constant" not in step.text.split("\n")[0] for value in step.results

@@ -5,6 +5,7 @@ pipelines:
       - codegen-unroll
       - linalg-simplify
       - cse
+      - codegen-batches
       - linalg-sink-views
       - codegen-small-loops
       - linalg-shape-reductions

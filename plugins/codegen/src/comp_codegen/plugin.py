@@ -23,6 +23,11 @@ def comp_passes() -> list[PassSpec]:
             "comp_codegen.loops.unroll:run",
         ),
         PassSpec(
+            "codegen-batches",
+            "Run many small problems one to a vector lane, and a tile of them to a thread.",
+            "comp_codegen.batches:run",
+        ),
+        PassSpec(
             "codegen-small-loops",
             "Turn each loop over a few numbers into one kernel, with its state in registers.",
             "comp_codegen.loops.small_loops:run",

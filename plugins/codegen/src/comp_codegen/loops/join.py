@@ -38,6 +38,21 @@ def run(module: Op, context: Context) -> None:
                 joiner.visit(block, is_repeated=False)
 
 
+def is_host_work(op: Op) -> bool:
+    """Whether it is one of the host's own ops, and a kernel can do it as well."""
+    match op:
+        case scf.While():
+            return forwards_arguments(op)
+        case scf.If() | scf.IndexSwitch():
+            return all(region.blocks for region in op.regions)
+        case tensor.Extract():
+            positions = zip(op.indices, op.source.type.shape, strict=True)
+            return all(arith.integer_of(position) in range(extent) for position, extent in positions)
+        case _ if isinstance(op, DIVISIONS) and arith.integer_of(op.operands[1]) in (None, 0, -1):
+            return False  # The host reports a division by zero.
+    return type(op) in _MOVES or (op.dialect is arith.arith and not is_tensor(op.results[0]))
+
+
 class _Joiner:
     def __init__(self, module: Op, library: Library) -> None:
         self.library = library
@@ -66,26 +81,14 @@ class _Joiner:
             for value in (*op.operands, *op.results):
                 if not value.type.is_static if is_tensor(value) else isinstance(value.type, FloatType):
                     return False
-            if not self._is_known(op, is_serial):
+            if not (self._is_callable(op, is_serial) if isinstance(op, Dispatch) else is_host_work(op)):
                 return False
         return True
 
-    def _is_known(self, op: Op, is_serial: bool) -> bool:
-        match op:
-            case Dispatch():
-                tasks = arith.integer_of(op.tasks)
-                is_fixed = tasks is not None and arith.integer_of(op.scratch) is not None
-                return op.kernel in self.kernels and is_fixed and (tasks == 1 or (bool(tasks) and not is_serial))
-            case scf.While():
-                return forwards_arguments(op)
-            case scf.If() | scf.IndexSwitch():
-                return all(region.blocks for region in op.regions)
-            case tensor.Extract():
-                positions = zip(op.indices, op.source.type.shape, strict=True)
-                return all(arith.integer_of(position) in range(extent) for position, extent in positions)
-            case _ if isinstance(op, DIVISIONS) and arith.integer_of(op.operands[1]) in (None, 0, -1):
-                return False  # The host reports a division by zero.
-        return type(op) in _MOVES or (op.dialect is arith.arith and not is_tensor(op.results[0]))
+    def _is_callable(self, op: Dispatch, is_serial: bool) -> bool:
+        tasks = arith.integer_of(op.tasks)
+        is_fixed = tasks is not None and arith.integer_of(op.scratch) is not None
+        return op.kernel in self.kernels and is_fixed and (tasks == 1 or (bool(tasks) and not is_serial))
 
     def _join(self, ops: list[Op]) -> bool:
         if len(_launches(ops)) > limits.MOST_JOINED_LAUNCHES:

@@ -26,3 +26,39 @@ LEAST_FOLDED_SHARE = 1 / 3
 
 LEAST_HOT_ELEMENTS = 1 << 10
 """A few rounds on less, and in no other loop, take a microsecond: no way of compiling them is worth any time."""
+
+LEAST_BATCH = 8
+"""Problems. Fewer do not fill a vector."""
+
+LEAST_BATCHED_VALUES, LEAST_BATCHED_OPS = 4, 32
+"""The tensors that make an axis a batch, and the ops run in a row that make it worth a rewrite."""
+
+MOST_PROBLEM_ELEMENTS = 2048
+"""Of one problem in one tensor. A vector of such problems still fits the second cache a few times."""
+
+MOST_PROBLEM_PRODUCTS, MOST_SHARED_PRODUCTS = 1 << 15, 1 << 12
+"""Multiply-adds of one problem in one op. If all share a factor, an ordinary register tile wins sooner."""
+
+MOST_TILE_STATE_BYTES = 8 << 20
+"""What the loops of one tile may carry, since that is in each thread's scratch."""
+
+SPARSE_ACCESS = 4
+"""A slice or update touches a tensor sparsely if that has this many times its elements."""
+
+SHORT_ROW = 32
+"""Elements. A shorter row wastes a good part of its last vector."""
+
+LIKELY_TRIPS = 8
+"""What a loop's body counts for."""
+
+AWKWARD_CYCLES, TRANSPOSING_CYCLES = 8, 8
+"""What a vector of elements costs extra in an op that breaks up short rows, and to copy into or out of a tile."""
+
+LEAST_GAIN = 0.1
+"""The part of their time that ops must stand to save."""
+
+LEAST_THREADED_CYCLES = 24_000
+"""Less work does not make up for sending its tensors to other cores and back."""
+
+VECTORS_UNDER_WAY = 8
+"""Independent vectors in an op, which hide the latency of each other and the cost of a call."""

@@ -1,0 +1,134 @@
+"""Decides whether ops gain from one problem to a lane, and how many problems make a tile."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from comp.ir import DTYPES, Op, Value
+from comp_affine.machine import Machine
+from comp_codegen.batches.axes import Batch, is_static, shape_of
+from comp_codegen.batches.rewrite import is_sparse_read, is_spread, leaving
+from comp_codegen.loops import limits
+from comp_linalg.ext import Scan, Scatter
+from comp_linalg.indexing import cycles, is_elementwise
+from comp_linalg.ops import Reduce, View
+from comp_std import scf
+
+
+def _size(value: Value) -> int:
+    return math.prod(shape_of(value))
+
+
+def _domain(op: Any) -> Value:
+    """The tensor for each of whose elements an op does something."""
+    return op.updates[0] if type(op) is Scatter else op.operands[0] if type(op) is Reduce else op.results[0]  # type: ignore[no-any-return]
+
+
+def is_small(op: Any, batch: Batch) -> bool:
+    """Whether an op's work on one problem is too little for vectors, threads and register tiles of its own."""
+    if not is_static(op):
+        return False
+    if op.dialect is scf.scf or not op.results or op.constant or type(op) is View:
+        return True
+    domain = _domain(op)
+    size = _size(domain) // (batch.extent if domain in batch.dims else 1)
+    if type(op) is not Reduce and not all(type(user) is Reduce for user in domain.uses):
+        return size <= limits.MOST_PROBLEM_ELEMENTS
+    is_shared = is_elementwise(op) and any(_origin(factor) not in batch.dims for factor in op.operands)
+    return size <= (limits.MOST_SHARED_PRODUCTS if is_shared else limits.MOST_PROBLEM_PRODUCTS)
+
+
+def _origin(value: Value) -> Value:
+    while isinstance(value.owner, View):
+        value = value.owner.source
+    return value
+
+
+@dataclass
+class Tally:
+    """Sums over ops, in which those in a loop count several times. Elements are those of one problem."""
+
+    ops: float = 0
+    elements: float = 0
+    element_bytes: float = 0
+    work: float = 0  # in cycles, for a vector of problems
+    shared_work: float = 0  # in cycles: what has no batch, and so is repeated by each tile
+    awkward: float = 0  # the elements of ops that move or fold short rows
+    state_bytes: int = 0
+    has_loop: bool = False
+
+    def add(self, op: Any, batch: Batch, times: float = 1) -> None:
+        if op.dialect is scf.scf:
+            if isinstance(op, scf.While):
+                self.has_loop, times = True, times * limits.LIKELY_TRIPS
+                self.state_bytes += sum(_bytes(v) // batch.extent for v in op.results if v in batch.dims)
+            for inner in (inner for region in op.regions for block in region.blocks for inner in block.ops):
+                self.add(inner, batch, times)
+        elif op.results and not op.constant and shape_of(domain := _domain(op)):
+            cost = 0 if type(op) is View else cycles(op)
+            if domain not in batch.dims:
+                self.shared_work += times * cost * (1 + _size(domain) // limits.LEAST_BATCH)
+                return
+            size = times * _size(domain) / batch.extent
+            self.ops += times
+            self.elements += size
+            self.element_bytes += size * max(DTYPES[domain.type.element].itemsize, 4)
+            self.work += size * cost
+            self.awkward += size * _is_awkward(op, batch)
+
+
+def _bytes(value: Value) -> int:
+    return _size(value) * DTYPES[value.type.element].itemsize  # type: ignore[no-any-return]
+
+
+def _is_awkward(op: Any, batch: Batch) -> bool:
+    """Whether it breaks up rows that are too short to fill vectors, which then take masks, shuffles or gathers."""
+    if type(op) not in (View, Reduce, Scatter, Scan):
+        return False
+    rows = {_row(value, batch) for value in (*op.operands, *op.results) if value in batch.dims}
+    is_short = any(row and row[-1] < limits.SHORT_ROW for row in rows)
+    return is_short and (type(op) is not View or len(rows) > 1 or bool(op.map.guards))
+
+
+def _row(value: Value, batch: Batch) -> tuple[int, ...]:
+    return tuple([extent for extent in value.type.shape[batch.dims[value] + 1 :] if extent > 1])
+
+
+def _traffic(ops: Sequence[Op], batch: Batch) -> float:
+    """The elements of one problem that are copied in and out."""
+    inside = [inner for op in ops for inner in op.walk()]
+    own = set(inside)
+    read = {
+        value
+        for op in inside
+        if not is_sparse_read(op)
+        for value in op.operands
+        if value in batch.dims and (value.owner if isinstance(value.owner, Op) else value.owner.parent_op) not in own
+    }
+    moved = [value for value in (*read, *leaving(ops)[0]) if not is_spread(value.owner)]
+    return sum(map(_size, moved)) / batch.extent
+
+
+def tile_size(ops: Sequence[Op], batch: Batch, machine: Machine, is_repeated: bool, may_cut: bool) -> int | None:
+    """How many problems should run together; None if the ops are best left as they are."""
+    tally = Tally()
+    for op in ops:
+        tally.add(op, batch)
+    if tally.ops < limits.LEAST_BATCHED_OPS:
+        return None
+    lanes = machine.vector_bytes // (8 if tally.element_bytes > 5 * tally.elements else 4)
+    is_sole_loop = tally.has_loop and not is_repeated  # However little a round does, there may be many.
+    traffic = 0 if is_sole_loop else _traffic(ops, batch) * limits.TRANSPOSING_CYCLES
+    gains_lanes = tally.awkward * limits.AWKWARD_CYCLES > traffic + tally.work * limits.LEAST_GAIN
+    is_big = tally.work * batch.extent / lanes >= limits.LEAST_THREADED_CYCLES
+    gains_threads = is_sole_loop or (is_big and (gains_lanes or (tally.has_loop and tally.work > traffic)))
+    if may_cut and gains_threads:
+        vectors = max(limits.VECTORS_UNDER_WAY * tally.ops / tally.elements, 2 * tally.shared_work / max(tally.work, 1))
+        tiles = max(batch.extent / lanes // math.ceil(vectors), 2 if tally.shared_work < tally.work else 1)
+        tile = lanes * math.ceil(batch.extent / tiles / lanes)
+        if tile < batch.extent and tile * tally.state_bytes <= limits.MOST_TILE_STATE_BYTES:
+            return tile
+    return batch.extent if gains_lanes and (tally.has_loop or is_repeated or is_big) else None
