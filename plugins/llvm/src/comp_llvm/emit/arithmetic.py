@@ -15,10 +15,10 @@ from comp_llvm.emit.emitter import RULES, Emitter, rule
 from comp_llvm.emit.operands import as_result, computable, known_lanes, known_number
 from comp_llvm.emit.types import LLVM, constant, holds_storage_floats
 from comp_llvm.numerics import elementary, extrema, integers, libm, widened
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 from comp_std import arith, math
 
-Routine = Callable[..., Lanes]
+Routine = Callable[..., Numbers]
 
 INSTRUCTIONS = {
     arith.AddF: "fadd",
@@ -70,7 +70,7 @@ def _intrinsic(name: str) -> Routine:
 
 ROUTINES: dict[type[Op], Routine] = {
     **{op: _intrinsic(name) for op, name in INTRINSICS.items()},
-    arith.NegF: Lanes.__neg__,
+    arith.NegF: Numbers.__neg__,
     arith.RemF: partial(libm.call, "fmod"),
     arith.FloorDivSI: integers.floor_divide,
     arith.CeilDivSI: integers.ceil_divide,
@@ -121,7 +121,7 @@ def _fma(e: Emitter, op: Op) -> str:
     type = op.results[0].type
     if e.machine.has_fma and not holds_storage_floats(type):
         return e.put(f"call {LLVM[type]} @llvm.fma({', '.join(map(e.typed, op.operands))})")
-    return as_result(op, Lanes.fma(*[computable(e, operand) for operand in op.operands]))
+    return as_result(op, Numbers.fma(*[computable(e, operand) for operand in op.operands]))
 
 
 @rule(*ROUTINES)

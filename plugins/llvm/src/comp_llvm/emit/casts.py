@@ -20,12 +20,12 @@ def _ends(op: Any) -> tuple[Any, Any]:
 def _resize(e: Emitter, op: Any) -> str:
     source, target = _ends(op)
     extension = "zext" if isinstance(op, (arith.ExtUI, arith.IndexCastUI)) else "sext"
-    return e.lanes(op.operand).cast("trunc" if target.width < source.width else extension, LLVM[target]).ref
+    return e.numbers(op.operand).cast("trunc" if target.width < source.width else extension, LLVM[target]).ref
 
 
 @rule(arith.Bitcast)
 def _bitcast(e: Emitter, op: Any) -> str:
-    return e.lanes(op.operand).cast("bitcast", LLVM[_ends(op)[1]]).ref
+    return e.numbers(op.operand).cast("bitcast", LLVM[_ends(op)[1]]).ref
 
 
 def _is_computed_from(value: Value, narrow: Any) -> bool:
@@ -47,7 +47,7 @@ def _change_precision(e: Emitter, op: Any) -> str:
 
 @rule(arith.SIToFP, arith.UIToFP)
 def _to_float(e: Emitter, op: Any) -> str:
-    x, target, signed = e.lanes(op.operand), _ends(op)[1], isinstance(op, arith.SIToFP)
+    x, target, signed = e.numbers(op.operand), _ends(op)[1], isinstance(op, arith.SIToFP)
     if holds_storage_floats(target):
         return as_result(op, conversions.integer_for_rounding(x, signed=signed))
     return x.cast("sitofp" if signed else "uitofp", LLVM[target]).ref

@@ -9,7 +9,7 @@ from comp.ir import Block, Op, Value, VectorType
 from comp_affine.machine import Machine
 from comp_llvm.code import Code
 from comp_llvm.emit.types import LLVM
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 Rule = Callable[["Emitter", Any], str | None]
 """Writes one op. It returns the LLVM value of a lone result, and binds any others itself."""
@@ -61,11 +61,11 @@ class Emitter(Code):
     def typed(self, value: Value) -> str:
         return f"{LLVM[value.type]} {self.refs[value]}"
 
-    def lanes(self, value: Value) -> Lanes:
+    def numbers(self, value: Value) -> Numbers:
         type = value.type
         if isinstance(type, VectorType):
-            return Lanes(self, self.refs[value], LLVM[type.element], type.shape[0])
-        return Lanes(self, self.refs[value], LLVM[type], 0)
+            return Numbers(self, self.refs[value], LLVM[type.element], type.shape[0])
+        return Numbers(self, self.refs[value], LLVM[type], 0)
 
     def bind(self, values: Sequence[Value], refs: Sequence[str]) -> None:
         self.refs.update(zip(values, refs, strict=True))

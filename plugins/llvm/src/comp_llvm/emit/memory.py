@@ -10,7 +10,7 @@ from comp_affine import vector
 from comp_llvm.emit.addresses import address_of
 from comp_llvm.emit.emitter import Emitter, rule
 from comp_llvm.emit.types import LLVM, in_memory
-from comp_llvm.numerics.lanes import Lanes, vector_of
+from comp_llvm.numerics.numbers import Numbers, vector_of
 from comp_std import memref
 
 
@@ -19,31 +19,31 @@ def _prefetch(e: Emitter, op: affine.Prefetch) -> None:
     e.lines.append(f"call void @llvm.prefetch.p0(ptr {address_of(e, op)}, i32 0, i32 {op.locality}, i32 1)")
 
 
-def _stored_like(e: Emitter, type: Any) -> Lanes:
+def _stored_like(e: Emitter, type: Any) -> Numbers:
     """Zeros of the type that holds a value in memory."""
     count = type.shape[0] if isinstance(type, VectorType) else 0
-    return Lanes(e, "zeroinitializer", in_memory(element_type(type)), count)
+    return Numbers(e, "zeroinitializer", in_memory(element_type(type)), count)
 
 
-def _unpacked(loaded: Lanes, type: Any) -> str:
+def _unpacked(loaded: Numbers, type: Any) -> str:
     element = element_type(type)
     return (loaded.differs(0) if element is i1 else loaded.cast("trunc", LLVM[element])).ref
 
 
-def _packed(e: Emitter, value: Value) -> Lanes:
-    return e.lanes(value).cast("zext", in_memory(element_type(value.type)))
+def _packed(e: Emitter, value: Value) -> Numbers:
+    return e.numbers(value).cast("zext", in_memory(element_type(value.type)))
 
 
 def _mask(e: Emitter, op: Any, count: int) -> str:
     return e.typed(op.mask) if op.mask is not None else f"<{count} x i1> splat (i1 true)"
 
 
-def _lane_addresses(e: Emitter, op: Any, data: Lanes) -> str:
+def _lane_addresses(e: Emitter, op: Any, data: Numbers) -> str:
     addresses = e.put(f"getelementptr {data.element}, ptr {address_of(e, op)}, {e.typed(op.offsets)}")
     return f"{vector_of('ptr', data.count)} align {data.width // 8} {addresses}"
 
 
-def _avx_masked_load(address: str, mask: Lanes) -> Lanes:
+def _avx_masked_load(address: str, mask: Numbers) -> Numbers:
     """By naming the instruction. Given its general intrinsic, LLVM 22 can load a whole register for a mask of zeros."""
     size, count = mask.count * mask.width, mask.count
     if size < 128:
@@ -67,7 +67,7 @@ def _load(e: Emitter, op: Any) -> str:
     zeros, alignment = _stored_like(e, type), element_bytes(type)
     if masked and zeros.width >= 32 and "avx2" in e.machine.features and not e.machine.has_masks:
         return (
-            _avx_masked_load(address, e.lanes(op.mask).cast("sext", f"i{zeros.width}"))
+            _avx_masked_load(address, e.numbers(op.mask).cast("sext", f"i{zeros.width}"))
             .cast("bitcast", zeros.element)
             .ref
         )

@@ -12,16 +12,16 @@ from comp_affine import vector
 from comp_llvm.emit.emitter import Emitter
 from comp_llvm.emit.types import holds_storage_floats
 from comp_llvm.numerics import conversions
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 
-def computable(e: Emitter, value: Value) -> Lanes:
+def computable(e: Emitter, value: Value) -> Numbers:
     """A value in a type that the CPU computes in."""
-    x = e.lanes(value)
+    x = e.numbers(value)
     return conversions.extend(x, element_type(value.type)) if holds_storage_floats(value.type) else x
 
 
-def as_result(op: Op, computed: Lanes) -> str:
+def as_result(op: Op, computed: Numbers) -> str:
     type = op.results[0].type
     return (conversions.truncate(computed, element_type(type)) if holds_storage_floats(type) else computed).ref
 

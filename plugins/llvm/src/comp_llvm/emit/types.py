@@ -21,7 +21,7 @@ from comp.ir import (
     f32,
     f64,
 )
-from comp_llvm.numerics.lanes import literal, vector_of
+from comp_llvm.numerics.numbers import literal, vector_of
 
 
 @cache

@@ -19,7 +19,7 @@ def _broadcast(e: Emitter, op: vector.Broadcast) -> str:
 
 @rule(vector.Shuffle)
 def _shuffle(e: Emitter, op: vector.Shuffle) -> str:
-    return e.lanes(op.first).shuffle(op.picks, e.lanes(op.second)).ref
+    return e.numbers(op.first).shuffle(op.picks, e.numbers(op.second)).ref
 
 
 @rule(vector.Extract)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 CURRENT_ROUNDING = "i32 4"
 
 
-def available(x: Lanes) -> bool:
+def available(x: Numbers) -> bool:
     return "avx512f" in x.code.machine.features
 
 
-def apply(name: str, *operands: Lanes, immediate: int | None = None) -> Lanes:
+def apply(name: str, *operands: Numbers, immediate: int | None = None) -> Numbers:
     """The instruction `name`. Operands are padded or halved to fit a register, so all lengths give the same bits."""
     x = operands[0]
     size, least = x.count * x.width, 128 // x.width

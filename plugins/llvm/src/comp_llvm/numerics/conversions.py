@@ -11,7 +11,7 @@ import numpy as np
 
 from comp.ir import DTYPES, FloatType, f16
 from comp_llvm.numerics.exponents import BIAS, MANTISSA_BITS
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class Format:
         return not (self.has_nan and self.nan == self.sign)
 
 
-def _converts_f16(x: Lanes) -> bool:
+def _converts_f16(x: Numbers) -> bool:
     return not x.code.machine.is_x86 or "f16c" in x.code.machine.features
 
 
-def extend(x: Lanes, source: FloatType) -> Lanes:
+def extend(x: Numbers, source: FloatType) -> Numbers:
     """A narrow float as f32, which is exact."""
     if source is f16 and _converts_f16(x):
         return x.as_float().cast("fpext", "float")
@@ -71,7 +71,7 @@ def extend(x: Lanes, source: FloatType) -> Lanes:
     return (result.bits() | (code & form.sign) << 32 - source.width).as_float()
 
 
-def truncate(x: Lanes, target: FloatType, *, nans_fit: bool = False) -> Lanes:
+def truncate(x: Numbers, target: FloatType, *, nans_fit: bool = False) -> Numbers:
     """An f32 or f64 as a narrow float: rounded once, to nearest, ties to even.
 
     `nans_fit` promises that a NaN has no bits set below the narrow mantissa, so that rounding leaves it a NaN.
@@ -82,7 +82,7 @@ def truncate(x: Lanes, target: FloatType, *, nans_fit: bool = False) -> Lanes:
     digits, bias = MANTISSA_BITS[x.element], BIAS[x.element]
     shift, is_nan = digits - form.digits, x.differs(x)
 
-    def rounded(bits: Lanes) -> Lanes:
+    def rounded(bits: Numbers) -> Numbers:
         odd = bits >> shift & 1 if form.digits else 1
         return (bits + ((1 << shift - 1) - 1) + odd) >> shift
 
@@ -106,7 +106,7 @@ def truncate(x: Lanes, target: FloatType, *, nans_fit: bool = False) -> Lanes:
     return code.where(is_nan, form.nan).cast("trunc", narrow)
 
 
-def to_integer(x: Lanes, width: int, *, signed: bool) -> Lanes:
+def to_integer(x: Numbers, width: int, *, signed: bool) -> Numbers:
     """Round toward zero and saturate; NaN gives 0. LLVM's own intrinsic would go lane by lane on x86."""
     least, past = (-(1 << width - 1), 1 << width - 1) if signed else (0, 1 << width)
     x = x.where(x.differs(x), 0).at_least(least)
@@ -115,7 +115,7 @@ def to_integer(x: Lanes, width: int, *, signed: bool) -> Lanes:
     return x.cast("fptosi" if signed else "fptoui", f"i{width}").where(x >= past, past - 1)
 
 
-def integer_for_rounding(x: Lanes, *, signed: bool) -> Lanes:
+def integer_for_rounding(x: Numbers, *, signed: bool) -> Numbers:
     """An integer as an f32 or f64 that rounds to the same narrow float as the integer itself would."""
     if x.width == 64:
         # Where f64 would drop bits, it is enough to keep whether any of the last twelve is set.

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from comp_llvm.numerics import avx512, libm
 from comp_llvm.numerics import coefficients as fits
 from comp_llvm.numerics.exponents import BIAS, MANTISSA_BITS, Whole, split
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 LN2 = math.log(2)
 # ln 2 in two parts, of which the first is short enough for its product with any exponent to be exact.
@@ -21,13 +21,13 @@ LN2_PARTS = {
 }
 
 
-def _reduce(x: Lanes) -> tuple[Whole, Lanes]:
+def _reduce(x: Numbers) -> tuple[Whole, Numbers]:
     """n and r with x = n ln 2 + r."""
     n, (high, low) = Whole.nearest(x, 1 / LN2), LN2_PARTS[x.element]
     return n, n.value.fma(-low, n.value.fma(-high, x))
 
 
-def _remainder(x: Lanes, n: Whole, step: float) -> Lanes:
+def _remainder(x: Numbers, n: Whole, step: float) -> Numbers:
     """x - n * step * ln 2, for functions that flatten out as n grows: the rounding of ln 2 fades with it."""
     high, low = LN2_PARTS[x.element]
     if x.code.machine.has_fma:
@@ -35,35 +35,35 @@ def _remainder(x: Lanes, n: Whole, step: float) -> Lanes:
     return n.value.fma(-step * low, n.value.fma(-step * high, x))
 
 
-def _exp_limit(x: Lanes) -> float:
+def _exp_limit(x: Numbers) -> float:
     """Well past overflow and underflow, and within the reach of `Whole.scale`."""
     return 1.25 * BIAS[x.element]
 
 
-def _saturation(x: Lanes) -> float:
+def _saturation(x: Numbers) -> float:
     """Where e ** -x is lost in adding it to 1."""
     return (MANTISSA_BITS[x.element] + 4) * LN2
 
 
-def _expm1_reduced(r: Lanes) -> Lanes:
+def _expm1_reduced(r: Numbers) -> Numbers:
     return (r * r).fma(r.polynomial(fits.EXPM1[r.element]), r)
 
 
-def exp(x: Lanes) -> Lanes:
+def exp(x: Numbers) -> Numbers:
     n, r = _reduce(x.at_least(-_exp_limit(x)).at_most(_exp_limit(x)))
     if x.code.machine.has_fma:
         return n.scale(r.polynomial(fits.EXP[x.element]))
     return n.scale(_expm1_reduced(r) + 1)
 
 
-def expm1(x: Lanes) -> Lanes:
+def expm1(x: Numbers) -> Numbers:
     n, r = _reduce(x.at_least(-_saturation(x)).at_most((BIAS[x.element] + 1.25) * LN2))
     half = n.power_of_two(-1)  # 2 ** n itself overflows before the result does.
     result = half.fma(_expm1_reduced(r), half - 0.5) * 2
     return result.where(abs(x) < 2.0**-60, x)
 
 
-def tanh(x: Lanes) -> Lanes:
+def tanh(x: Numbers) -> Numbers:
     """The addition theorem for x = n ln(2) / 2 + r, where the tanh of the first part is (2 ** n - 1) / (2 ** n + 1)."""
     x = x.at_least(-_saturation(x) / 2).at_most(_saturation(x) / 2)
     n = Whole.nearest(x, 2 / LN2)
@@ -74,7 +74,7 @@ def tanh(x: Lanes) -> Lanes:
     return above.fma(rest, below) / below.fma(rest, above)
 
 
-def erf(x: Lanes) -> Lanes:
+def erf(x: Numbers) -> Numbers:
     """1 - e ** -u, where u = -log(erfc |x|) is close to a polynomial."""
     if x.element == "double":
         return libm.call("erf", x)
@@ -85,7 +85,7 @@ def erf(x: Lanes) -> Lanes:
     return power.fma(_expm1_reduced(_remainder(u, n, 1)), power - 1).intrinsic("copysign", x)
 
 
-def erfc(x: Lanes) -> Lanes:
+def erfc(x: Numbers) -> Numbers:
     """e ** -(x * x) over a function that is close to a line. The square is only rounded once it is reduced."""
     if x.element == "double":
         return libm.call("erfc", x)
@@ -99,7 +99,7 @@ def erfc(x: Lanes) -> Lanes:
     return tail.where(x < 0, 2 - tail)
 
 
-def log_reduced(mantissa: Lanes, coefficients: Sequence[float]) -> Lanes:
+def log_reduced(mantissa: Numbers, coefficients: Sequence[float]) -> Numbers:
     """2 atanh(s) for s = f / (2 + f), arranged so that rounding only touches a correction to f."""
     f = mantissa - 1
     s = f / (mantissa + 1)
@@ -107,19 +107,19 @@ def log_reduced(mantissa: Lanes, coefficients: Sequence[float]) -> Lanes:
     return s.fma(square.fma(square.polynomial(coefficients), -f), f)
 
 
-def _add_binades(exponent: Lanes, rest: Lanes) -> Lanes:
+def _add_binades(exponent: Numbers, rest: Numbers) -> Numbers:
     if exponent.element == "float" and exponent.code.machine.has_fma:
         return exponent.fma(LN2, rest)  # ln 2 happens to lie within 0.04 ULP of an f32.
     high, low = LN2_PARTS[exponent.element]
     return exponent.fma(high, exponent.fma(low, rest))
 
 
-def log(x: Lanes) -> Lanes:
+def log(x: Numbers) -> Numbers:
     exponent, mantissa = split(x)
     return _add_binades(exponent, log_reduced(mantissa, fits.LOG[x.element]))
 
 
-def log1p(x: Lanes) -> Lanes:
+def log1p(x: Numbers) -> Numbers:
     """log(u) for u = 1 + x, corrected to first order for what that sum lost."""
     u = x + 1
     exponent, mantissa = split(u)
@@ -128,7 +128,7 @@ def log1p(x: Lanes) -> Lanes:
     return result.where(x.equals(0), x)
 
 
-def rsqrt(x: Lanes) -> Lanes:
+def rsqrt(x: Numbers) -> Numbers:
     if x.element == "double" or not avx512.available(x):
         return 1 / x.intrinsic("sqrt")
     estimate = avx512.apply("rsqrt14", x)

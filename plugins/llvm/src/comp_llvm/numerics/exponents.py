@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from comp_llvm.numerics import avx512
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 MANTISSA_BITS = {"float": 23, "double": 52}
 BIAS = {"float": 127, "double": 1023}
@@ -15,22 +15,22 @@ BIAS = {"float": 127, "double": 1023}
 class Whole(NamedTuple):
     """A whole number as a float, and another float whose last bits hold it plus the exponent bias."""
 
-    value: Lanes
-    biased: Lanes
+    value: Numbers
+    biased: Numbers
 
     @classmethod
-    def nearest(cls, x: Lanes, factor: float) -> Whole:
+    def nearest(cls, x: Numbers, factor: float) -> Whole:
         """Round x * factor, by adding a number so large that no fraction is left."""
         large = 1.5 * 2.0 ** MANTISSA_BITS[x.element] + BIAS[x.element]
         biased = x.fma(factor, large)
         return cls(biased - large, biased)
 
-    def power_of_two(self, offset: int = 0) -> Lanes:
+    def power_of_two(self, offset: int = 0) -> Numbers:
         """2 ** (self + offset), which must be a normal number."""
         bits = self.biased.bits()
         return ((bits + offset if offset else bits) << MANTISSA_BITS[self.value.element]).as_float()
 
-    def scale(self, x: Lanes) -> Lanes:
+    def scale(self, x: Numbers) -> Numbers:
         """x * 2 ** self, rounded once, for exponents up to almost twice the largest."""
         if avx512.available(x):
             return avx512.apply("scalef", x, self.value)
@@ -40,7 +40,7 @@ class Whole(NamedTuple):
         return x * first * second
 
 
-def split(x: Lanes) -> tuple[Lanes, Lanes]:
+def split(x: Numbers) -> tuple[Numbers, Numbers]:
     """e and m in [0.75, 1.5) with x = m * 2 ** e.
 
     Zero and infinity get an infinite e; for NaN and negative numbers, e or m is NaN.

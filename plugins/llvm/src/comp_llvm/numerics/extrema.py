@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 
 from comp_llvm.numerics import avx512
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 RANGE_MAXIMUM = 0b0101  # It orders zeros, but drops a NaN.
 
 
-def maximum(a: Lanes, b: Lanes) -> Lanes:
+def maximum(a: Numbers, b: Numbers) -> Numbers:
     if not a.code.machine.is_x86:
         return a.intrinsic("maximum", b)
     if avx512.available(a):
@@ -20,13 +20,13 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
     return (larger | a.unordered(b).cast("sext", larger.element)).as_float()
 
 
-def minimum(a: Lanes, b: Lanes) -> Lanes:
+def minimum(a: Numbers, b: Numbers) -> Numbers:
     if not a.code.machine.is_x86:
         return a.intrinsic("minimum", b)
     return (a.at_most(b).bits() | b.at_most(a).bits()).as_float()
 
 
-def maximum_with(x: Lanes, bound: float) -> Lanes:
+def maximum_with(x: Numbers, bound: float) -> Numbers:
     """For a constant that is not NaN."""
     if bound == -math.inf:
         return x
@@ -35,7 +35,7 @@ def maximum_with(x: Lanes, bound: float) -> Lanes:
     return x.at_least(bound)
 
 
-def minimum_with(x: Lanes, bound: float) -> Lanes:
+def minimum_with(x: Numbers, bound: float) -> Numbers:
     if bound == 0 and math.copysign(1, bound) < 0:
         return minimum(x, x.like(bound))
     return x.at_most(bound)

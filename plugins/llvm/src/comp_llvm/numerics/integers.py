@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 
-def floor_divide(a: Lanes, b: Lanes) -> Lanes:
+def floor_divide(a: Numbers, b: Numbers) -> Numbers:
     quotient = a / b
     return quotient.where((quotient * b).differs(a) & (a ^ b < 0), quotient - 1)
 
 
-def ceil_divide(a: Lanes, b: Lanes) -> Lanes:
+def ceil_divide(a: Numbers, b: Numbers) -> Numbers:
     quotient = a / b
     return quotient.where((quotient * b).differs(a) & (a ^ b >= 0), quotient + 1)
 
 
-def ceil_divide_unsigned(a: Lanes, b: Lanes) -> Lanes:
+def ceil_divide_unsigned(a: Numbers, b: Numbers) -> Numbers:
     quotient = a.derive(f"udiv {a}, {b.ref}")
     return quotient.where((quotient * b).differs(a), quotient + 1)
 
 
-def power(base: Lanes, exponent: Lanes) -> Lanes:
+def power(base: Numbers, exponent: Numbers) -> Numbers:
     """By squaring, for as long as any lane has bits left. A negative power is 0 unless the base is 1 or -1."""
     code, before = base.code, base.code.label
     negative = exponent < 0
@@ -47,10 +47,10 @@ _MULTIPLY_PAIRS = {
 }
 
 
-def dot_pairs(total: Lanes, a: Lanes, b: Lanes) -> Lanes:
+def dot_pairs(total: Numbers, a: Numbers, b: Numbers) -> Numbers:
     """Adds to each i32 lane the products of the two signed halves of that lane in `a` and in `b`."""
     code, size, count = total.code, total.count * 32, total.count * 2
-    x, y = (Lanes(code, code.put(f"bitcast {each} to <{count} x i16>"), "i16", count) for each in (a, b))
+    x, y = (Numbers(code, code.put(f"bitcast {each} to <{count} x i16>"), "i16", count) for each in (a, b))
     feature, instruction = _MULTIPLY_PAIRS.get(size, (None, None))
     if feature not in code.machine.features:
         products = x.cast("sext", "i32") * y.cast("sext", "i32")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
 # A loop in a function of its own compiles far sooner than a call for each lane in line.
 OVER_LANES = """define private {vector} @{name}({parameters}) #0 {{
@@ -22,7 +22,7 @@ exit:
 }}"""
 
 
-def call(function: str, *operands: Lanes) -> Lanes:
+def call(function: str, *operands: Numbers) -> Numbers:
     """`function` is the name for doubles."""
     x, positions = operands[0], range(len(operands))
     name = symbol = function + "f" * (x.element == "float")
@@ -42,7 +42,7 @@ def call(function: str, *operands: Lanes) -> Lanes:
     return x.derive(f"call {x.type} @{name}({', '.join(map(str, operands))})")
 
 
-def patch(result: Lanes, hard: Lanes, function: str, *operands: Lanes) -> Lanes:
+def patch(result: Numbers, hard: Numbers, function: str, *operands: Numbers) -> Numbers:
     """`result`, with the library's in the rare lanes that are `hard`. No lane's value depends on its neighbours."""
     code, before = result.code, result.code.label
     slow, join = code.name("hard"), code.name("join")

@@ -13,9 +13,9 @@ from comp_llvm.numerics import coefficients as fits
 from comp_llvm.numerics import libm
 from comp_llvm.numerics.elementary import LN2, log_reduced
 from comp_llvm.numerics.exponents import Whole, split
-from comp_llvm.numerics.lanes import Lanes
+from comp_llvm.numerics.numbers import Numbers
 
-Routine = Callable[..., Lanes]
+Routine = Callable[..., Numbers]
 
 # The first part of pi has 31 bits, so its products with half-integers below REDUCIBLE are exact.
 PI_PARTS = (3.1415926534682512, 1.2154201013012384e-10)
@@ -24,32 +24,32 @@ REDUCIBLE = 2.0**22
 
 def _for_f32(routine: Routine) -> Routine:
     @wraps(routine)
-    def choose(*operands: Lanes) -> Lanes:
+    def choose(*operands: Numbers) -> Numbers:
         return routine(*operands) if operands[0].element == "float" else libm.call(routine.__name__, *operands)
 
     return choose
 
 
-def _wide(x: Lanes) -> Lanes:
+def _wide(x: Numbers) -> Numbers:
     return x.cast("fpext", "double")
 
 
-def _narrow(x: Lanes) -> Lanes:
+def _narrow(x: Numbers) -> Numbers:
     return x.cast("fptrunc", "float")
 
 
-def _exp(x: Lanes) -> Lanes:
+def _exp(x: Numbers) -> Numbers:
     x = x.at_least(-200).at_most(200)
     n = Whole.nearest(x, 1 / LN2)
     return n.value.fma(-LN2, x).polynomial(fits.EXP_WIDE) * n.power_of_two()
 
 
-def _log(x: Lanes) -> Lanes:
+def _log(x: Numbers) -> Numbers:
     exponent, mantissa = split(x)
     return _wide(exponent).fma(LN2, log_reduced(_wide(mantissa), fits.LOG_WIDE))
 
 
-def _sine(x: Lanes, *, cosine: bool) -> Lanes:
+def _sine(x: Numbers, *, cosine: bool) -> Numbers:
     """Reduce by the nearest zero of the function."""
     n = Whole.nearest(x + math.pi / 2 if cosine else x, 1 / math.pi)
     turns = n.value - 0.5 if cosine else n.value
@@ -58,28 +58,28 @@ def _sine(x: Lanes, *, cosine: bool) -> Lanes:
     return ((r * (r * r).polynomial(fits.SIN_WIDE)).bits() ^ odd).as_float()
 
 
-def _if_reducible(result: Lanes, function: str, x: Lanes) -> Lanes:
+def _if_reducible(result: Numbers, function: str, x: Numbers) -> Numbers:
     return libm.patch(_narrow(result), abs(x) > REDUCIBLE, function, x)
 
 
 @_for_f32
-def sin(x: Lanes) -> Lanes:
+def sin(x: Numbers) -> Numbers:
     return _if_reducible(_sine(_wide(x), cosine=False), "sin", x)
 
 
 @_for_f32
-def cos(x: Lanes) -> Lanes:
+def cos(x: Numbers) -> Numbers:
     return _if_reducible(_sine(_wide(x), cosine=True), "cos", x)
 
 
 @_for_f32
-def tan(x: Lanes) -> Lanes:
+def tan(x: Numbers) -> Numbers:
     wide = _wide(x)
     return _if_reducible(_sine(wide, cosine=False) / _sine(wide, cosine=True), "tan", x)
 
 
 @_for_f32
-def atan2(y: Lanes, x: Lanes) -> Lanes:
+def atan2(y: Numbers, x: Numbers) -> Numbers:
     height, run = abs(y), abs(x)
     steep = height > run
     slope = _wide(height.where(steep, run)) / _wide(run.where(steep, height))
@@ -90,26 +90,26 @@ def atan2(y: Lanes, x: Lanes) -> Lanes:
 
 
 @_for_f32
-def atan(x: Lanes) -> Lanes:
+def atan(x: Numbers) -> Numbers:
     return atan2(x, x.like(1))
 
 
 @_for_f32
-def exp2(x: Lanes) -> Lanes:
+def exp2(x: Numbers) -> Numbers:
     return _narrow(_exp(_wide(x) * LN2))
 
 
 @_for_f32
-def log2(x: Lanes) -> Lanes:
+def log2(x: Numbers) -> Numbers:
     return _narrow(_log(x) * (1 / LN2))
 
 
 @_for_f32
-def log10(x: Lanes) -> Lanes:
+def log10(x: Numbers) -> Numbers:
     return _narrow(_log(x) * (1 / math.log(10)))
 
 
-def cbrt(x: Lanes) -> Lanes:
+def cbrt(x: Numbers) -> Numbers:
     if x.element == "float":
         return _narrow(_exp(_log(abs(x)) * (1 / 3))).intrinsic("copysign", x)
     # The library's can be over 3 ULP off, so take one step of Newton's method, except at 0 and infinity.
@@ -119,7 +119,7 @@ def cbrt(x: Lanes) -> Lanes:
 
 
 @_for_f32
-def pow(x: Lanes, y: Lanes) -> Lanes:
+def pow(x: Numbers, y: Numbers) -> Numbers:
     size, half = abs(x), y * 0.5
     result = _narrow(_exp(_log(size) * _wide(y)))
     result = result.where(y.equals(0) | x.equals(1) | size.equals(1) & abs(y).equals(math.inf), 1)

@@ -27,8 +27,10 @@ def literal(number: float, element: str, count: int = 0) -> str:
     return f"splat ({element} {text})" if count else text
 
 
-def _operator(on_floats: str, on_integers: str, *, swapped: bool = False) -> Callable[[Lanes, Lanes | float], Lanes]:
-    def apply(self: Lanes, other: Lanes | float) -> Lanes:
+def _operator(
+    on_floats: str, on_integers: str, *, swapped: bool = False
+) -> Callable[[Numbers, Numbers | float], Numbers]:
+    def apply(self: Numbers, other: Numbers | float) -> Numbers:
         lhs, rhs = (self.like(other), self) if swapped else (self, self.like(other))
         instruction = on_floats if self.is_float else on_integers
         result = "i1" if "cmp" in instruction else self.element
@@ -37,7 +39,7 @@ def _operator(on_floats: str, on_integers: str, *, swapped: bool = False) -> Cal
     return apply
 
 
-class Lanes:
+class Numbers:
     """A scalar or vector. Python numbers mix in as constants. Integers compare as signed; `>>` shifts in zeros."""
 
     __slots__ = ("code", "count", "element", "ref")
@@ -71,10 +73,10 @@ class Lanes:
     def __str__(self) -> str:
         return f"{self.type} {self.ref}"
 
-    def __neg__(self) -> Lanes:
+    def __neg__(self) -> Numbers:
         return self.derive(f"fneg {self}")
 
-    def __abs__(self) -> Lanes:
+    def __abs__(self) -> Numbers:
         return self.intrinsic("fabs")
 
     @property
@@ -95,72 +97,72 @@ class Lanes:
         element = f"f{self.width}" if self.is_float else self.element
         return f"v{self.count}{element}" if self.count else element
 
-    def like(self, other: Lanes | float) -> Lanes:
-        if isinstance(other, Lanes):
+    def like(self, other: Numbers | float) -> Numbers:
+        if isinstance(other, Numbers):
             return other
-        return Lanes(self.code, literal(other, self.element, self.count), self.element, self.count)
+        return Numbers(self.code, literal(other, self.element, self.count), self.element, self.count)
 
-    def derive(self, instruction: str, element: str | None = None) -> Lanes:
-        return Lanes(self.code, self.code.put(instruction), element or self.element, self.count)
+    def derive(self, instruction: str, element: str | None = None) -> Numbers:
+        return Numbers(self.code, self.code.put(instruction), element or self.element, self.count)
 
-    def intrinsic(self, name: str, *others: Lanes | float) -> Lanes:
+    def intrinsic(self, name: str, *others: Numbers | float) -> Numbers:
         arguments = ", ".join([str(self.like(argument)) for argument in (self, *others)])
         return self.derive(f"call {self.type} @llvm.{name}({arguments})")
 
-    def cast(self, instruction: str, element: str) -> Lanes:
+    def cast(self, instruction: str, element: str) -> Numbers:
         if element == self.element:
             return self
         return self.derive(f"{instruction} {self} to {vector_of(element, self.count)}", element)
 
-    def bits(self) -> Lanes:
+    def bits(self) -> Numbers:
         return self.cast("bitcast", f"i{self.width}")
 
-    def as_float(self) -> Lanes:
+    def as_float(self) -> Numbers:
         return self.cast("bitcast", {16: "half", 32: "float", 64: "double"}[self.width])
 
-    def fma(self, factor: Lanes | float, addend: Lanes | float) -> Lanes:
+    def fma(self, factor: Numbers | float, addend: Numbers | float) -> Numbers:
         """self * factor + addend, rounded once where the CPU can."""
         if self.code.machine.has_fma:
             return self.intrinsic("fma", factor, addend)
         return self * factor + addend
 
-    def polynomial(self, coefficients: Sequence[float]) -> Lanes:
+    def polynomial(self, coefficients: Sequence[float]) -> Numbers:
         """By Horner's rule; the constant term comes first."""
         total = self.like(coefficients[-1])
         for coefficient in coefficients[-2::-1]:
             total = self.fma(total, coefficient)
         return total
 
-    def where(self, condition: Lanes, other: Lanes | float) -> Lanes:
+    def where(self, condition: Numbers, other: Numbers | float) -> Numbers:
         """`other` in the lanes where the condition holds."""
         return self.derive(f"select {condition}, {self.like(other)}, {self}")
 
-    def at_most(self, bound: Lanes | float) -> Lanes:
+    def at_most(self, bound: Numbers | float) -> Numbers:
         """One instruction. A NaN stays; a bound that is NaN may be ignored."""
         if not self.code.machine.is_x86:
             return self.intrinsic("minimum", bound)
         return self.where(self.like(bound) < self, bound)
 
-    def at_least(self, bound: Lanes | float) -> Lanes:
+    def at_least(self, bound: Numbers | float) -> Numbers:
         if not self.code.machine.is_x86:
             return self.intrinsic("maximum", bound)
         return self.where(self.like(bound) > self, bound)
 
-    def shuffle(self, picks: Sequence[int | None], other: Lanes | None = None) -> Lanes:
-        """Lanes of `self` followed by `other`; None picks any value."""
+    def shuffle(self, picks: Sequence[int | None], other: Numbers | None = None) -> Numbers:
+        """The lanes of `self` followed by `other`; None picks any value."""
         mask = ", ".join(["i32 poison" if pick is None else f"i32 {pick}" for pick in picks])
         ref = self.code.put(f"shufflevector {self}, {other or f'{self.type} poison'}, <{len(picks)} x i32> <{mask}>")
-        return Lanes(self.code, ref, self.element, len(picks))
+        return Numbers(self.code, ref, self.element, len(picks))
 
     def any(self) -> str:
         """An i1 that is set if any lane is."""
         return self.code.put(f"call i1 @llvm.vector.reduce.or({self})") if self.count else self.ref
 
-    def lane(self, position: int | str) -> Lanes:
-        return Lanes(self.code, self.code.put(f"extractelement {self}, i64 {position}"), self.element, 0)
+    def lane(self, position: int | str) -> Numbers:
+        return Numbers(self.code, self.code.put(f"extractelement {self}, i64 {position}"), self.element, 0)
 
-    def splat(self, count: int) -> Lanes:
+    def splat(self, count: int) -> Numbers:
         vector = vector_of(self.element, count)
         first = self.code.put(f"insertelement {vector} poison, {self}, i64 0")
         ref = self.code.put(f"shufflevector {vector} {first}, {vector} poison, <{count} x i32> zeroinitializer")
-        return Lanes(self.code, ref, self.element, count)
+        return Numbers(self.code, ref, self.element, count)
