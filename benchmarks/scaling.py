@@ -21,7 +21,8 @@ from time import process_time
 import comp
 from comp.driver.job import Job
 from comp.hooks import resolve
-from comp.pipelines.manager import collector_paused, run_steps
+from comp.ir.collector import collector_paused
+from comp.pipelines.manager import run_steps
 from comp.registry import default_registry
 
 TENSOR = "tensor<8x16xf32>"
@@ -70,7 +71,22 @@ def pieces(ops: int) -> str:
     }}"""
 
 
-SHAPES: dict[str, Callable[[int], str]] = {shape.__name__: shape for shape in (chain, ladder, functions, pieces)}
+def adam(ops: int) -> str:
+    """An optimiser's step: ten ops for each parameter, and thousands of arguments and results."""
+    count, body = ops // 10, [f"%c = stablehlo.constant dense<0.1> : {TENSOR}"]
+    steps = "dm subtract g m, sm multiply dm c, m1 add m sm, gg multiply g g, dv subtract gg v, sv multiply dv c"
+    for i in range(count):
+        for step in f"{steps}, v1 add v sv, r rsqrt v1, u multiply m1 r, p1 subtract p u".split(", "):
+            result, op, *operands = step.split()
+            values = ", ".join("%c" if name == "c" else f"%{name}_{i}" for name in operands)
+            body.append(f"%{result}_{i} = stablehlo.{op} {values} : {TENSOR}")
+    arguments = ", ".join(f"%{name}_{i}: {TENSOR}" for name in "pgmv" for i in range(count))
+    results = ", ".join(f"%{name}1_{i}" for name in "pmv" for i in range(count))
+    types = ", ".join([TENSOR] * 3 * count)
+    return "\n".join([f"func.func @main({arguments}) -> ({types}) {{", *body, f"return {results} : {types}", "}\n"])
+
+
+SHAPES: dict[str, Callable[[int], str]] = {shape.__name__: shape for shape in (chain, ladder, functions, pieces, adam)}
 
 
 def measure(shape: str, ops: int, target: str) -> dict[str, float]:

@@ -65,7 +65,15 @@ def test_the_plugin_tutorial(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("my plugin", "cannot name"), ("hal-cpu", "is taken"), ("mine", "exists")]
+    ("name", "message"),
+    [
+        ("my plugin", "cannot name"),
+        ("hal-cpu", "is taken"),
+        ("mine", "exists"),
+        ("NumPy", "taken by an installed package"),
+        ("ml-dtypes", "taken by an installed package"),
+        ("stablehlo_xla", "the pipeline 'stablehlo-xla-input'"),
+    ],
 )
 def test_new_plugin_refuses_to_overwrite_or_clash(tmp_path, name, message):
     (tmp_path / "mine").mkdir()

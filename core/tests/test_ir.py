@@ -1,5 +1,8 @@
 """The SSA graph, declared fields and the verifier, with a dialect of the test's own."""
 
+import gc
+import os
+import random
 from typing import Any
 
 import numpy as np
@@ -25,6 +28,7 @@ from comp.ir import (
     Results,
     Successor,
     TensorType,
+    UnrealizedCast,
     attr,
     attributes_key,
     f32,
@@ -32,6 +36,8 @@ from comp.ir import (
     symbols,
     verify,
 )
+from comp.ir.collector import collector_paused
+from comp.ir.wide import WIDE
 
 toy = Dialect("toy")
 
@@ -260,3 +266,35 @@ def test_a_symbol_is_defined_once():
     b.create(AnyOp, [], types=[], sym_name="f")
     with pytest.raises(comp.Error, match="@f is defined twice"):
         verify(module)
+
+
+def test_replacing_the_operands_of_a_wide_op_agrees_with_a_plain_list():
+    rng, block = random.Random(0), Block([i32] * 30)
+    expected = rng.choices(block.args, k=3 * WIDE)
+    user, snapshots = UnrealizedCast(expected), []
+    for _ in range(300):
+        old, new = rng.choices(block.args, k=2)
+        old.replace_uses(new)
+        expected = [new if value is old else value for value in expected]
+        snapshots.append((user.operands, tuple(expected)))
+        if rng.random() < 0.1:
+            assert user.operands[5:] + () == tuple(expected[5:])
+            assert type(user.operands) is tuple
+            assert [value.uses.get(user, 0) for value in block.args] == list(map(expected.count, block.args))
+            user.set_operands(expected := rng.choices(block.args, k=3 * WIDE))
+    for seen, wanted in rng.sample(snapshots, len(snapshots)):
+        assert (seen, hash(seen), len(seen), () + seen) == (wanted, hash(wanted), len(wanted), wanted)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("was_on", [True, False])
+def test_a_child_forked_during_a_pause_has_the_collector_as_it_was(was_on):
+    (gc.enable if was_on else gc.disable)()
+    try:
+        with collector_paused(), collector_paused():
+            if (child := os.fork()) == 0:
+                os._exit(gc.isenabled())
+            assert not gc.isenabled()
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == gc.isenabled() == was_on
+    finally:
+        gc.enable()

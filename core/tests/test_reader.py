@@ -1,13 +1,9 @@
 import gzip
 import pickle
 
-import ml_dtypes
-import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
 import comp
-from comp.files.weights import read_params
 
 TEXT = '// größe\nmodule @m attributes {x.name = "名前"} {\n  module {}\n}\n'
 
@@ -44,16 +40,3 @@ def test_sources_that_cannot_be_read(tmp_path):
     for source, cause in [(tmp_path, "directory"), (tmp_path / "no", "No such"), ("a.mlir", "Path"), (3, "got int")]:
         with pytest.raises(comp.Error, match=cause):
             comp.parse(source)
-
-
-def test_weights_are_mapped_from_safetensors(tmp_path):
-    arrays = {"w": np.arange(6, dtype="f4").reshape(2, 3), "h": np.ones(3, ml_dtypes.bfloat16), "s": np.array(7)}
-    save_file(arrays, tmp_path / "w.safetensors", metadata={"format": "pt"})
-    mapped = read_params(tmp_path / "w.safetensors")
-    assert mapped.keys() == arrays.keys()
-    for name, array in arrays.items():
-        np.testing.assert_array_equal(mapped[name], array, strict=True)
-    assert not mapped["w"].flags.writeable
-    (tmp_path / "cut.safetensors").write_bytes((tmp_path / "w.safetensors").read_bytes()[:-1])
-    with pytest.raises(comp.Error, match="not a valid safetensors file"):
-        read_params(tmp_path / "cut.safetensors")

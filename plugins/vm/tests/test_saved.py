@@ -72,7 +72,8 @@ def test_version_1_keeps_its_opcodes():
     assert [OPCODES[name] for name in names.split()] == list(range(44))
 
 
-def test_constants_are_mapped_and_survive_saving_over_them(registry, tmp_path):
+def test_large_constants_are_mapped_and_survive_saving_over_them(registry, tmp_path, monkeypatch):
+    monkeypatch.setattr(container, "MAPPED_FROM", 1)
     path = tmp_path / "a.comp"
     path.write_bytes(VERSION_1.read_bytes())
     program = comp.load(path, registry=registry)

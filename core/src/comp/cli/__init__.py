@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import errno
 import gc
 import inspect
 import os
@@ -13,6 +14,7 @@ from collections.abc import Callable, Sequence
 from comp import __version__
 from comp.cli.table import print_table
 from comp.errors import Error, unknown
+from comp.files import protecting_inputs
 from comp.hooks import CommandSpec, resolve
 from comp.registry import default_registry
 
@@ -34,17 +36,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        invoke(sys.argv[1:] if arguments is None else arguments)
+        try:
+            invoke(sys.argv[1:] if arguments is None else arguments)
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
     except Error as error:
         print(error, file=sys.stderr)
         sys.exit(1)
     except MemoryError:
         sys.exit("error: out of memory")
-    except BrokenPipeError:  # Whoever read our output, such as `head`, has seen enough.
+    except OSError as cause:
+        if cause.errno not in (errno.EPIPE, errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        # A broken pipe needs no word: whoever read our output, such as `head`, has seen enough.
+        sys.exit(1 if cause.errno == errno.EPIPE else f"error: cannot write the output: {cause.strerror}")
 
 
+@protecting_inputs()
 def invoke(arguments: Sequence[str]) -> None:
     """Run one command line in this process. It may end in `SystemExit`, or in a `comp.Error`."""
     name, *rest = arguments or ["--help"]

@@ -7,8 +7,7 @@ import typer
 
 from comp.cli.options import File, read_input, with_job
 from comp.driver.job import Job
-from comp.errors import Error
-from comp.files import reporting
+from comp.files import check_output, reporting
 
 
 @with_job
@@ -17,8 +16,9 @@ def compile(
     file: File,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save the program.")],
 ) -> None:
-    if output.resolve() == Path(file).resolve():
-        raise Error(f"the output would overwrite the source, {file}")
-    program = job.compile(read_input(file))
+    source = read_input(file)
+    check_output(output)
+    program = job.compile(source)
+    check_output(output)  # The compile has read more, and a plugin's program may save itself in its own way.
     with reporting("write", output):
         program.save(output)

@@ -1,5 +1,6 @@
 """`comp opt`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,8 @@ import typer
 
 from comp.cli.options import File, read_input, with_job
 from comp.driver.job import Job
-from comp.files import write_text
+from comp.errors import Error
+from comp.files import check_output, write_text
 from comp.files.sources import read_module
 from comp.pipelines import check_order, parse_passes
 from comp.pipelines.manager import run_steps
@@ -38,6 +40,11 @@ def opt(
     else:
         steps = [*(job.catalog[job.pipeline].steps if job.pipeline else ()), *extra]
     check_order(steps)
+    outputs = [path for path in (output, report) if path]
+    for path in outputs:
+        check_output(path)
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise Error(f"--output and --report both name {output}")
     if report is None:
         run_steps(module, steps, job.context, job.verify_each, job.observers)
     else:

@@ -18,7 +18,7 @@ from comp.cli.pipelines import PipelineFiles, pipeline_files
 from comp.context import Context, Settings
 from comp.driver.job import Job
 from comp.errors import Error, unknown
-from comp.files import read_bytes
+from comp.files import protect, read_bytes
 from comp.files.sources import HEAD_BYTES, Input
 from comp.files.weights import read_params
 from comp.hooks import resolve
@@ -48,7 +48,7 @@ def _job(
     ] = None,
     target_pipeline: Annotated[str | None, _option("NAME", "Runs in place of the target's own pipeline.")] = None,
     files: PipelineFiles = None,
-    params: Annotated[Path | None, _option("FILE", "Bind arguments by name to a safetensors file.")] = None,
+    params: Annotated[list[Path] | None, _option("FILE", "Bind arguments to safetensors files, or an index.")] = None,
     shape: Annotated[list[str] | None, _option("2x3", "The next argument's shape; _ leaves it as it is.")] = None,
     donate: Annotated[bool, typer.Option("--donate", help="Let calls overwrite the arguments marked for it.")] = False,
     cpu: Annotated[str | None, _option("NAME", "The CPU to compile for, such as x86-64-v3.")] = None,
@@ -104,7 +104,10 @@ def _supervised(channel: str | None) -> AbstractContextManager[bool]:
 
 
 def read_input(file: str) -> Input:
-    return Input(sys.stdin.buffer.read(), "<stdin>") if file == "-" else Input.of(Path(file))
+    if file != "-":
+        return Input.of(Path(file))
+    protect("/dev/stdin")
+    return Input(sys.stdin.buffer.read(), "<stdin>")
 
 
 def open_program(file: str, job: Job) -> Program:

@@ -7,7 +7,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from comp.files.arguments import describe
+from comp.files.literals import describe
 
 
 def first_mismatch(left: Any, right: Any, rtol: float | None = None, atol: float | None = None) -> str | None:

@@ -10,9 +10,9 @@ from typing import Any
 from comp.context import Context, Settings
 from comp.driver.job import Job
 from comp.errors import Error
-from comp.files import StrPath
+from comp.files import StrPath, protecting_inputs
 from comp.files.sources import Input, read_module
-from comp.files.weights import Params, read_params
+from comp.files.weights import Checkpoint, Params, read_params
 from comp.ir import Module
 from comp.program import Program
 from comp.registry import Registry, default_registry
@@ -25,6 +25,7 @@ def parse(source: Source, *, registry: Registry | None = None) -> Module:
     return source if isinstance(source, Module) else read_module(Input.of(source), registry or default_registry())
 
 
+@protecting_inputs()
 def compile(
     source: Source,
     target: str | None = None,
@@ -46,7 +47,7 @@ def compile(
         pipeline: the input pipeline; by default, chosen from the program's dialects and the target.
         target_pipeline: runs in place of the target's own.
         pipelines: YAML files with more pipelines.
-        params: a safetensors file, or arrays by name. The arguments of those names become constants.
+        params: arrays by name, or safetensors files or their index. The arguments of those names become constants.
         shapes: a shape for each argument of a dynamic program, to make it static; None leaves one as it is.
         donate: the arguments that a call may overwrite: their positions, or True for those the program marks.
         cpu: the CPU to compile for, such as `x86-64-v3`; by default, this one.
@@ -55,16 +56,17 @@ def compile(
     """
     registry = registry or default_registry()
     registry.join(channel)
+    weights = {} if params is None else read_params(params)
     settings = Settings(
         target=target,
         cpu=cpu,
         shapes=None if shapes is None else _shapes(shapes),
-        params={} if params is None else read_params(params),
+        params=weights,
         donate=donate
         if isinstance(donate, bool)
         else _integers(donate, "donate must be a bool or a list of positions"),
         channel=channel,
-        spare_params=isinstance(params, (str, PathLike)),
+        spare_params=isinstance(weights, Checkpoint),
     )
     files = [pipelines] if isinstance(pipelines, (str, PathLike)) else list(pipelines)
     job = Job(Context(registry, settings), pipeline, target_pipeline, files)

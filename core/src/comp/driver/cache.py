@@ -21,6 +21,7 @@ from comp import __version__
 from comp.context import Context
 from comp.errors import Error
 from comp.files.sources import Input
+from comp.files.weights import digest_of, size_of
 from comp.hooks import TargetSpec, resolve
 from comp.program import Program
 from comp.program.loading import load_in
@@ -46,12 +47,13 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
     if folder is None or target.fingerprint is None or not installed:
         return None
     data = source.data if isinstance(source.data, bytes) else source.data.encode(errors="surrogatepass")
-    if len(data) + sum(array.nbytes for array in settings.params.values()) > MAX_BYTES // 2:
+    if len(data) + size_of(settings.params) > MAX_BYTES // 2:
         return None
     facts = [
         _plugin_stamp(registry),
         resolve(target.fingerprint)(settings),
-        replace(settings, params={name: (array.shape, array.dtype) for name, array in settings.params.items()}),
+        replace(settings, params={}),
+        digest_of(settings.params),
         sorted(
             item for item in os.environ.items() if item[0].startswith("COMP_") and item[0] not in _RUN_TIME_VARIABLES
         ),
@@ -60,8 +62,6 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
     ]
     digest = hashlib.sha256(ascii(facts).encode())
     digest.update(data)
-    for array in settings.params.values():
-        digest.update(array.reshape(-1).view("u1"))
     return folder / f"{digest.hexdigest()}.comp"
 
 

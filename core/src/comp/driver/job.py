@@ -13,9 +13,10 @@ from comp.files import StrPath, read_bytes
 from comp.files.sources import Input, read_module
 from comp.hooks import resolve
 from comp.ir import Module
+from comp.ir.collector import collector_paused
 from comp.ir.float_mode import ieee_mode
 from comp.pipelines import Catalog
-from comp.pipelines.manager import Observer, collector_paused, run_steps
+from comp.pipelines.manager import Observer, run_steps
 from comp.pipelines.route import Route, choose_route, choose_target
 from comp.program import Program
 

@@ -2,58 +2,138 @@
 
 from __future__ import annotations
 
-import math
 import re
-import sys
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from comp.errors import Error, unknown
-from comp.files import decode, read_bytes, reporting
-from comp.ir import DTYPES, ELEMENT_TYPES
+from comp.files import decode, read_bytes
+from comp.files.arrays import read_arrays, restore_type
+from comp.files.literals import allocate, describe, format_array, parse_literal
+from comp.files.names import ArgumentNames
 from comp.program import ArraySpec
-from comp.text.limits import MAX_RANK
+
+__all__ = ["RANDOM", "describe", "format_array", "parse_literal", "random_array", "read_arguments"]
 
 RANDOM = "random"
 
-_DTYPES = {str(element): dtype for element, dtype in DTYPES.items()}
-_TYPE = re.compile(r"((?:[0-9]{1,18}x)*)([A-Za-z][A-Za-z0-9<>]*)")
-_BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
 _RANDOM_EXTENT = 4  # for a dynamic one
-_SHOWN_ELEMENTS = 1000
+_NUMBERED = re.compile(r"(in|input_?|arg|arr_|out)([0-9]{1,18})")
+_COMPARED_NAMES = 8  # of a file, with each argument's: looking for misspellings is slow
 
 
 def read_arguments(specs: Iterable[str], parameters: Sequence[ArraySpec]) -> list[np.ndarray]:
-    """One array for each parameter. A last `random` stands for all the parameters that are left."""
-    specs = list(specs)
+    """One array for each parameter. Those that a file names go first, and the others fill the rest in order.
+
+    A last `random` stands for all the parameters that are left.
+    """
+    placed, unnamed = _place_by_name(specs, ArgumentNames([parameter.name for parameter in parameters], True))
+    free = [position for position in range(len(parameters)) if position not in placed]
+    if unnamed and isinstance(unnamed[-1], str) and unnamed[-1] == RANDOM:
+        unnamed[-1:] = [RANDOM] * (len(free) - len(unnamed) + 1)
     random = np.random.default_rng(0)
-    arrays: list[np.ndarray] = []
-    for position, spec in enumerate(specs, 1):
-        rest = parameters[len(arrays) :]
-        if spec == RANDOM:
-            arrays += [random_array(parameter, random) for parameter in (rest if position == len(specs) else rest[:1])]
-        elif (path := Path(spec.removeprefix("@"))).suffix in (".npy", ".npz"):
-            arrays += _load(path, rest)
-        else:
-            text = decode(read_bytes(path), str(path)) if spec.startswith("@") else spec
-            arrays.append(parse_literal(text, rest[0] if rest else None))
-    if len(arrays) != len(parameters):
+    for turn, given in enumerate(unnamed):
+        position = free[turn] if turn < len(free) else len(placed)
+        parameter = parameters[position] if turn < len(free) else None
+        if not isinstance(given, str):
+            placed[position] = given
+        elif given != RANDOM:
+            placed[position] = _read_literal(given, parameter)
+        elif parameter:
+            placed[position] = random_array(parameter, random)
+    if len(placed) != len(parameters):
         wanted = ", ".join(describe(parameter.shape, parameter.dtype) for parameter in parameters[:8])
         listed = f" ({wanted}{', ...' * (len(parameters) > 8)})" if parameters else ""
-        message = f"the function takes {len(parameters)} input{'s' * (len(parameters) != 1)}{listed}, got {len(arrays)}"
+        message = f"the function takes {len(parameters)} input{'s' * (len(parameters) != 1)}{listed}, got {len(placed)}"
         raise Error(message, hint="give one --input for each, or --input random")
-    return arrays
+    return [restore_type(placed[position], parameter.dtype) for position, parameter in enumerate(parameters)]
+
+
+def _read_literal(spec: str, parameter: ArraySpec | None) -> np.ndarray:
+    if not spec.startswith("@"):
+        return parse_literal(spec, parameter)
+    text = decode(read_bytes(spec[1:]), spec[1:])
+    try:
+        return parse_literal(text, parameter)
+    except Error as error:
+        raise Error(f"in {spec[1:]}, {error.message}", hint=error.hint) from None
+
+
+def _place_by_name(specs: Iterable[str], names: ArgumentNames) -> tuple[dict[int, np.ndarray], list[str | np.ndarray]]:
+    """The arrays whose names give their positions; and, in order, all other inputs."""
+    placed: dict[int, np.ndarray] = {}
+    origins: dict[int, str] = {}
+    unnamed: list[str | np.ndarray] = []
+    for spec in specs:
+        path = Path(spec.removeprefix("@"))
+        arrays = read_arrays(path) if path.suffix.lower() in (".npy", ".npz") else spec
+        if not isinstance(arrays, dict):
+            unnamed.append(arrays)
+        elif positions := _positions(arrays, names, path):
+            for key, position in positions.items():
+                if position in placed:
+                    raise Error(
+                        f"{names.labels[position]} is given twice: as {origins[position]}, and '{key}' in {path}"
+                    )
+                placed[position], origins[position] = arrays[key], f"'{key}' in {path}"
+        else:
+            numbers = _numbers(arrays)
+            unnamed += [arrays[key] for key in (sorted(numbers, key=numbers.__getitem__) or arrays)]
+    return placed, unnamed
+
+
+def _numbers(keys: Collection[str]) -> dict[str, int]:
+    """The number in each name, if all are like `in0`."""
+    numbers = {key: int(match[2]) for key in keys if (match := _NUMBERED.fullmatch(key))}
+    return numbers if len(numbers) == len(keys) else {}
+
+
+def _positions(keys: Collection[str], names: ArgumentNames, path: Path) -> dict[str, int]:
+    """Where each array of a file goes, or nothing if its names do not say."""
+    found = {key: position for key in keys if (position := names.position(key)) is not None}
+    if len(found) == len(keys):
+        return found
+    if (numbers := _numbers(keys)) and all(key.startswith("arg") for key in found):
+        # Numbers from 0 count within the file, as NumPy's own do. With gaps, they can only be positions.
+        counts_up = sorted(numbers.values()) == list(range(len(keys)))
+        fits = max(numbers.values()) < len(names.labels) and all(key.startswith("in") for key in keys)
+        return numbers if fits and not counts_up else {}
+    strangers = [key for key in keys if key not in found]
+    labels = [label for position, label in enumerate(names.labels) if label != f"arg{position}"]
+    stranger = strangers[0] if found else _half_match(strangers, labels) if len(names.labels) > 1 else None
+    if stranger is not None:
+        hint = unknown("argument", stranger, names.labels).hint
+        raise Error(f"'{stranger}' in {path} is not the name of an argument", hint=hint)
+    if labels and len(keys) > 1:
+        warnings.warn(f"no array in {path} has an argument's name, so they go in the file's order", stacklevel=2)
+    return {}
+
+
+def _half_match(keys: list[str], labels: list[str]) -> str | None:
+    """A key that shares a word with an argument's name, or is a misspelling of one."""
+    known = set().union(*map(_words, labels))
+    for count, key in enumerate(keys):
+        words = _words(key)
+        if words & known or (
+            count < _COMPARED_NAMES and any(get_close_matches(w[:200], known, 1, 0.75) for w in words)
+        ):
+            return key
+    return None
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", name.casefold()))
 
 
 def random_array(parameter: ArraySpec, random: np.random.Generator) -> np.ndarray:
     """Normal floats; integers are 0 or 1, so that they suit as indices, masks and counts."""
     shape = [_RANDOM_EXTENT if extent is None else extent for extent in parameter.shape]
     dtype = np.dtype(parameter.dtype)
-    array = _allocate(shape, dtype)
+    array = allocate(shape, dtype)
     if dtype.kind == "b" or "int" in dtype.name:
         array[...] = random.integers(0, 2, shape, np.int8)
     elif dtype.kind == "c":
@@ -61,94 +141,3 @@ def random_array(parameter: ArraySpec, random: np.random.Generator) -> np.ndarra
     else:
         array[...] = random.standard_normal(shape, np.float32)
     return array
-
-
-def _allocate(shape: Sequence[int], dtype: np.dtype[Any]) -> np.ndarray:
-    try:
-        return np.empty(shape, dtype)
-    except (MemoryError, ValueError):
-        raise Error(f"there is not enough memory for an input of {describe(shape, dtype)}") from None
-
-
-def _load(path: Path, parameters: Sequence[ArraySpec]) -> list[np.ndarray]:
-    with reporting("read", path), path.open("rb") as stream:
-        try:
-            loaded = np.load(stream)
-            named = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-        except Exception as cause:  # NumPy passes on whatever zipfile, zlib or its header's parser raise.
-            raise Error(f"{path} is not a NumPy file of plain arrays: {str(cause).partition('. ')[0]}") from None
-    names = [parameter.name for parameter in parameters[: len(named)]]
-    if set(names) == set(named):
-        arrays = [named[name] for name in names if name is not None]
-    elif all(re.fullmatch(r"(in|arg|arr_)\d+", name) for name in named):
-        arrays = [named[name] for name in sorted(named, key=lambda name: (len(name), name))]
-    else:
-        arrays = list(named.values())
-    for position, (array, parameter) in enumerate(zip(arrays, parameters, strict=False)):
-        # NumPy saves bf16 and the like as plain bytes.
-        if getattr(array, "dtype", None) == f"V{np.dtype(parameter.dtype).itemsize}":
-            arrays[position] = array.view(parameter.dtype)
-    return arrays
-
-
-def parse_literal(text: str, parameter: ArraySpec | None = None) -> np.ndarray:
-    """`2x2xf32=1 2 3 4`, with brackets and commas at will. One value fills the shape, and none means zeros.
-
-    With no `type=`, the values take the type of `parameter`.
-    """
-    head, equals, values = text.removeprefix("\ufeff").strip().partition("=")
-    if not head and not equals:
-        raise Error("the input is empty")
-    declared = _TYPE.fullmatch(head.strip())
-    shape: list[Any]
-    if declared and (equals or declared[2] in _DTYPES):
-        if declared[2] not in _DTYPES:
-            raise unknown("element type", declared[2], _DTYPES)
-        shape, dtype = [int(extent) for extent in declared[1].split("x")[:-1]], _DTYPES[declared[2]]
-    elif not equals and parameter and None not in parameter.shape and re.match(r"[-+.\[\d]|true|false|inf|nan", head):
-        shape, dtype, values = list(parameter.shape), np.dtype(parameter.dtype), head
-    else:
-        hint = "an input is x.npy, args.npz, random, or a literal such as '2x2xf32=1 2 3 4'"
-        raise Error(f"cannot read the input '{text[:60]}'", hint=hint)
-    if len(shape) > MAX_RANK:
-        raise Error(f"the input has rank {len(shape)}, and the limit is {MAX_RANK}")
-    words = re.findall(r"[^\s,\[\]]+", values) or ["0"]
-    if len(words) not in (1, math.prod(shape)):
-        raise Error(f"the input {describe(shape, dtype)} needs {math.prod(shape)} values, got {len(words)}")
-    numbers = np.array([_parse_element(word, dtype) for word in words], dtype)
-    array = _allocate(shape, dtype)
-    array[...] = numbers.reshape(shape if len(words) > 1 else ())
-    return array
-
-
-def _parse_element(word: str, dtype: np.dtype[Any]) -> Any:
-    number: Any
-    try:
-        if dtype.kind == "b":
-            return _BOOLEANS[word.lower()]
-        if "int" in dtype.name:
-            number, bounds = int(word, 16 if "x" in word else 10), ml_dtypes.iinfo(dtype)
-            fits = bounds.min <= number <= bounds.max
-        else:
-            number = complex(word) if dtype.kind == "c" else float(word)
-            with np.errstate(all="ignore"):
-                fits = np.isfinite(np.array(number).astype(dtype)) == (not re.search("inf|nan", word.lower()))
-    except (KeyError, ValueError):
-        raise Error(f"'{word[:40]}' is not a value of the type {ELEMENT_TYPES[dtype]}") from None
-    if not fits:
-        raise Error(f"{word[:40]} does not fit the type {ELEMENT_TYPES[dtype]}")
-    return number
-
-
-def describe(shape: Sequence[int | None], dtype: Any) -> str:
-    extents = "".join(f"{'?' if extent is None else extent}x" for extent in shape)
-    return f"{extents}{ELEMENT_TYPES.get(np.dtype(dtype), dtype)}"
-
-
-def format_array(array: np.ndarray) -> str:
-    """As a literal that `parse_literal` reads back, unless it is so long that its middle is left out."""
-    values = np.array2string(
-        array, sys.maxsize, threshold=_SHOWN_ELEMENTS, formatter={"all": lambda value: str(value).lower()}
-    )
-    values = values[1:-1] if array.ndim else values
-    return f"{describe(array.shape, array.dtype)}=" + re.sub(r"\]\s+\[", "][", values).replace("\n", "")

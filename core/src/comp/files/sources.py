@@ -10,8 +10,8 @@ from comp.errors import Error
 from comp.files import decode, read_bytes
 from comp.hooks import resolve
 from comp.ir import Module, verify
+from comp.ir.collector import collector_paused
 from comp.ir.float_mode import ieee_mode
-from comp.pipelines.manager import collector_paused
 from comp.registry import Registry
 from comp.text import parse_module
 

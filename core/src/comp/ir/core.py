@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 from comp.errors import Error
 from comp.ir.location import UNKNOWN, Location
 from comp.ir.types import Type
+from comp.ir.wide import WIDE, RenamedOperands
 
 if TYPE_CHECKING:
     from comp.ir.declare import Dialect
@@ -45,7 +46,10 @@ class Value(Generic[T]):
             return
         for user in list(self.uses if users is None else users):
             new.uses[user] = new.uses.get(user, 0) + self.uses.pop(user)
-            user.operands = tuple([new if operand is self else operand for operand in user.operands])
+            if len(user.operands) > WIDE:
+                user.operands = RenamedOperands(user, self, new)  # type: ignore[assignment]
+            else:
+                user.operands = tuple([new if operand is self else operand for operand in user.operands])
 
     def __repr__(self) -> str:
         return f"<%{self.name or self.index} : {self.type} of {self.owner!r}>"

@@ -2,33 +2,20 @@
 
 from __future__ import annotations
 
-import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from time import perf_counter
 
 from comp.context import Context
 from comp.conversion import refusal
 from comp.errors import Error
 from comp.ir import Op, verify
+from comp.ir.collector import collector_paused
 from comp.ir.float_mode import ieee_mode
 from comp.pipelines import Step
 
 Observer = Callable[[Step, Op, float], None]
 """Called after each pass, with the module and the seconds that the pass took."""
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """The IR is full of cycles and grows as it is built, so collections meanwhile would cost much and free little."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def run_steps(

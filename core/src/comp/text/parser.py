@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import difflib
-import gc
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from comp.ir import Block, Dialect, Location, Module, NoneType, Op, Region, Source, Type, Value, builtin
+from comp.ir.collector import collector_paused
 from comp.text.attribute_parser import AttributeParser, Dialects
 from comp.text.formatting import format_attribute
 from comp.text.forms import custom_form
@@ -311,13 +311,8 @@ def parse_module(text: str, registry: Dialects, filename: str = "<text>", first_
     """Read a whole file, without verifying it."""
     if "\r" in text:
         text = re.sub("\r(?!\n)", "\n", text)  # A lone carriage return ends a line too.
-    collecting = gc.isenabled()
-    gc.disable()  # Nothing built here is garbage, and looking for some takes as long as the parsing.
-    try:
+    with collector_paused():
         return Parser(Source(filename, text, first_line), registry).file()
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def parse_type(text: str, registry: Dialects) -> Any:

@@ -21,6 +21,7 @@ class Module:
     def call_routine(self, routine: int, *values: Any) -> Any: ...
 
 class Function:
+    recipe: Any
     name: str
     module: Module
     signature: Signature

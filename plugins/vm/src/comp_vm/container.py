@@ -12,16 +12,20 @@ offset  size
 
 from __future__ import annotations
 
+import io
 import json
 import mmap
 import os
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from comp.errors import Error
+from comp.files import StrPath, replacing
 from comp_vm import index
 from comp_vm.bytecode.image import Image
 from comp_vm.bytecode.verify import verify
@@ -30,9 +34,31 @@ from comp_vm.plugin import MAGIC, MARK
 VERSION = 1
 _HEADER = struct.Struct("<8sIIQQ")
 _CHECKED_FROM = 16
+MAPPED_FROM = 64 << 20  # A file this large is worth sharing between processes. A smaller one is copied, which is safer.
 
 
-def write(image: Image, path: str | os.PathLike[str]) -> None:
+def write(image: Image, path: StrPath, inputs: Iterable[Path] = ()) -> None:
+    """Readers see the old file or the new one, and programs that have mapped the old one keep it."""
+    with replacing(path, inputs) as partial, partial.open("wb") as file:
+        file.writelines(_parts(image))
+
+
+def to_bytes(image: Image) -> bytes:
+    return b"".join(_parts(image))
+
+
+def from_bytes(data: bytes) -> Image:
+    return parse(_aligned(len(data), io.BytesIO(data)))
+
+
+def _aligned(size: int, file: Any) -> memoryview:
+    """A private copy of a file's bytes, whose arrays start at cache lines."""
+    memory = np.empty(size + index.ALIGNMENT, np.uint8)
+    data = memory[index.padding(memory.ctypes.data) :][:size].data
+    return data[: file.readinto(data)].toreadonly()
+
+
+def _parts(image: Image) -> list[Any]:
     blobs = index.Blobs()
     text = json.dumps(index.pack_image(image, blobs), separators=(",", ":")).encode()
     parts = [text, bytes(index.padding(_HEADER.size + len(text))), *blobs.parts]
@@ -40,31 +66,16 @@ def write(image: Image, path: str | os.PathLike[str]) -> None:
     checksum = zlib.crc32(_HEADER.pack(MAGIC, VERSION, 0, size, len(text))[_CHECKED_FROM:])
     for part in parts:
         checksum = zlib.crc32(part, checksum)
-    try:
-        _replace(Path(path).resolve(), [_HEADER.pack(MAGIC, VERSION, checksum, size, len(text)), *parts])
-    except OSError as error:
-        raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-
-
-def _replace(path: Path, parts: Sequence[Any]) -> None:
-    """Readers see the old file or the new one, and programs that have mapped the old one keep it."""
-    if path.exists() and not path.is_file():
-        raise OSError(0, "it is not a regular file")
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.writelines(parts)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    return [_HEADER.pack(MAGIC, VERSION, checksum, size, len(text)), *parts]
 
 
 def read(path: str | os.PathLike[str]) -> Image:
-    """The verified image. Its arrays are views of the mapped file."""
+    """The verified image. Its arrays are views of the file, or of a copy."""
     try:
         with open(path, "rb") as file:
-            is_empty = os.fstat(file.fileno()).st_size == 0
-            return parse(memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+            if (size := os.fstat(file.fileno()).st_size) < MAPPED_FROM:
+                return parse(_aligned(size, file))
+            return parse(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
     except OSError as error:
         raise Error(f"cannot read {os.fspath(path)}: {error.strerror}") from None
     except Error as error:

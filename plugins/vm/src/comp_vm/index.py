@@ -15,12 +15,12 @@ from comp.ir.types import DTYPES
 from comp_vm.bytecode.image import Export, Global, Image, Import, Routine, SourceLine
 from comp_vm.signature import Signature, Slot
 
-_ALIGNMENT = 64
+ALIGNMENT = 64
 _DTYPES = {dtype.name: dtype for dtype in DTYPES.values()}
 
 
 def padding(size: int) -> int:
-    return -size % _ALIGNMENT
+    return -size % ALIGNMENT
 
 
 class Blobs:
@@ -72,7 +72,7 @@ def unpack_image(packed: Any, blobs: memoryview) -> Image:
     """Raises `ValueError`, `TypeError` or `LookupError` unless every field has the type that `Image` declares."""
 
     def blob(offset: int, size: int) -> memoryview:
-        if offset % _ALIGNMENT or not 0 <= offset <= offset + size <= len(blobs):
+        if offset % ALIGNMENT or not 0 <= offset <= offset + size <= len(blobs):
             raise ValueError("data lies outside the file")
         return blobs[offset : offset + size]
 

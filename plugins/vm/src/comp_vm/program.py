@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
 from collections.abc import Iterator
+from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from comp.errors import Error
+from comp.files import protected
 from comp.hooks import resolve
+from comp.program.loading import loading_context
 from comp_vm import _interpreter, container
 from comp_vm._interpreter import Cancellation
 from comp_vm.bytecode.image import Image, Import
@@ -24,8 +28,7 @@ class Program:
     """Compiled functions, by name. `modules` holds the runtime modules that they import."""
 
     def __init__(self, image: Image, context: Context) -> None:
-        self.image = image
-        self.metadata = image.metadata
+        self._describe(image, _Recipe(image, context.settings.channel))
         self.modules: dict[str, Any] = {}
         self._exports = _Exports(image)
         machine = _interpreter.Module(
@@ -35,6 +38,15 @@ class Program:
         for routine in image.initializers:
             machine.call_routine(routine)
         self.functions = {name: self._exports.function(name) for name in self}
+        for name, function in self.functions.items():
+            function.recipe = (operator.getitem, (self._recipe, name))
+
+    def _describe(self, image: Image, recipe: _Recipe) -> None:
+        self.image, self.metadata, self._recipe = image, image.metadata, recipe
+        self._inputs = protected()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._recipe.__reduce__()
 
     def __getitem__(self, name: str) -> _interpreter.Function:
         if name not in self.functions:
@@ -48,8 +60,8 @@ class Program:
         return f"<comp program: {', '.join(self)}>"
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write, atomically, a file that `comp.load` reads."""
-        container.write(self.image, path)
+        """Write, atomically, a file that `comp.load` reads. It may not be one that the compile read."""
+        container.write(self.image, path, self._inputs)
 
     def disassemble(self) -> str:
         from comp_vm.bytecode.disassemble import disassemble
@@ -74,6 +86,28 @@ class Program:
             raise
 
 
+@dataclass(frozen=True)
+class _Recipe:
+    """Unpickles as a program. Functions hold this, since holding their program would be a cycle."""
+
+    image: Image
+    channel: str | None
+    foreign: Error | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (container.to_bytes(self.image), self.channel, self.foreign is not None)
+
+
+def _unpickle(saved: bytes, channel: str | None, may_be_foreign: bool) -> Program:
+    image = container.from_bytes(saved)
+    try:
+        return Program(image, loading_context(channel))
+    except Error as error:
+        if not may_be_foreign:
+            raise
+        return ForeignProgram(image, error)
+
+
 class _Exports:
     """Finds functions for custom calls too. The machine holds those, so a strong reference would be a cycle."""
 
@@ -90,7 +124,8 @@ class ForeignProgram(Program):
     """A program for another machine. It can be saved, and asking for a function says why it cannot run here."""
 
     def __init__(self, image: Image, reason: Error) -> None:
-        self.image, self.metadata, self.reason = image, image.metadata, reason
+        self._describe(image, _Recipe(image, None, reason))
+        self.reason = reason
         self.modules, self.functions = {}, {}
 
     def __getitem__(self, name: str) -> _interpreter.Function:

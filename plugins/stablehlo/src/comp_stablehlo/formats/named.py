@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 import comp
-from comp.files import reporting
+from comp.files import replacing
 from comp.ir import DictAttr, Module, Op, symbols
 from comp.program import Program
 
@@ -53,6 +53,14 @@ class Export:
             self.compile().save(path)
             return
         dense = {name: np.asarray(array, order="C") for name, array in self.weights.items()}
-        with reporting("write", path):
-            path.write_text(f"{self.module}\n", encoding="utf-8")
-            safetensors.numpy.save_file(dense, path.with_suffix(".safetensors"))
+        weights = path.with_suffix(".safetensors")
+        if weights == path:
+            raise comp.Error(f"{path} would hold both the program and its weights", hint="name an .mlir or .comp file")
+        # Neither file is replaced until both are written.
+        with replacing(path) as text:
+            text.write_text(f"{self.module}\n", encoding="utf-8")
+            with replacing(weights) as tensors:
+                try:
+                    safetensors.numpy.save_file(dense, tensors)
+                except safetensors.SafetensorError as cause:
+                    raise comp.Error(f"cannot write {weights}: {cause}") from None

@@ -9,6 +9,7 @@ import numpy as np
 
 from comp.context import Context, Settings
 from comp.errors import Error
+from comp.files.names import ArgumentNames
 from comp.ir import DTYPES, DYNAMIC, UNIT, Builder, DenseAttr, DictAttr, Op, TensorType, TupleType, Value, references
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_std import func, tensor
@@ -88,16 +89,16 @@ def _stand_in(function: func.Func, argument: Value, value: Value, declared: Any)
 
 
 def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mapping[str, Any], spare: bool) -> None:
-    by_name = {spelling: arg for arg, name in names.items() for spelling in _spellings(name, arg.index)}
+    known = ArgumentNames(list(names.values()))
+    positions = {name: position for name in params if (position := known.position(name)) is not None}
     b = Builder(function.entry, function.entry.first, function.loc)
     bound = set()
     # A checkpoint may hold more than the program takes, but one that fits nowhere is surely the wrong file.
-    wanted = {name: params[name] for name in params if name in by_name} if spare else {}
-    for name, given in (wanted or params).items():
-        if name not in by_name:
-            known = ", ".join(name or f"arg{arg.index}" for arg, name in names.items())
-            raise Error(f"@{function.sym_name} has no argument named '{name}'", hint=f"its arguments are {known}")
-        argument, array = by_name[name], np.asarray(given)
+    for name in positions if spare and positions else params:
+        if name not in positions:
+            hint = f"its arguments are {', '.join(known.labels)}"
+            raise Error(f"@{function.sym_name} has no argument named '{name}'", hint=hint)
+        argument, array = function.entry.args[positions[name]], np.asarray(params[name])
         declared = argument.type
         if not _fits(declared, array.shape) or DTYPES.get(declared.element) != array.dtype:
             raise Error(f"the parameter '{name}' is {array.dtype}{list(array.shape)}, but must be {declared}")
@@ -108,14 +109,6 @@ def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mappin
         bound.add(argument.index)
     function.entry.erase_arguments(bound)
     function.update_type()
-
-
-def _spellings(name: str | None, position: int) -> list[str]:
-    """JAX writes the path `params['layer'][0]`; files of weights write `params.layer.0` or `layer.0`."""
-    if not name:
-        return [f"arg{position}"]
-    dotted = name.replace("[", ".").replace("]", "").replace("'", "")
-    return [f"arg{position}", dotted.partition(".")[2] or name, dotted, name]
 
 
 def _refine(function: func.Func, shapes: Sequence[tuple[int, ...] | None]) -> None:

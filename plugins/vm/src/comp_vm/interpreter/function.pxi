@@ -61,6 +61,7 @@ cdef class Function:
     cdef Port *ports  # arguments, then results
     cdef readonly str name
     cdef readonly object signature, reflection
+    cdef public object recipe  # how pickle makes it again
 
     def __init__(self, Module module not None, export):
         self.module, self.name, self.routine, self.signature = module, export.name, export.routine, export.signature
@@ -78,6 +79,9 @@ cdef class Function:
         for i in range(self.argument_count + self.result_count):
             free(self.ports[i].shape)
         free(self.ports)
+
+    def __reduce__(self):
+        return self.recipe
 
     def __repr__(self):
         return f"<comp function {self.name}{self.signature}>"
