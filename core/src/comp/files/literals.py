@@ -69,7 +69,8 @@ def _shape_for(parameter: ArraySpec, values: str) -> list[Any]:
 
 def _bracket_shapes(values: str) -> list[list[int]]:
     """The shapes that the brackets can mean: the outermost pair may be left out."""
-    counts, extents, depths = [0], {}, set()
+    counts, depths = [0], set()
+    extents: dict[int, int] = {}
     for token in re.findall(r"[\[\]]|" + _WORD.pattern, values):
         if token == "]":
             count = counts.pop()

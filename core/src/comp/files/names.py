@@ -19,7 +19,7 @@ class ArgumentNames:
     def __init__(self, names: Sequence[str | None], any_ending: bool = False) -> None:
         self.labels = [name or f"arg{position}" for position, name in enumerate(names)]
         # By how much of a path was left out. The fuller spelling wins.
-        self._claims: dict[str | tuple[str, ...], list[tuple[int, int]]] = {}
+        self._claims: dict[Sequence[str], list[tuple[int, int]]] = {}
         for position, label in enumerate(self.labels):
             parts = _parts(label)
             endings = [parts[skipped:] for skipped in range(len(parts) if any_ending else min(len(parts), 2))]

@@ -69,7 +69,7 @@ def digest_of(params: Mapping[str, np.ndarray]) -> list[object]:
         digests = {shard: shard.digest() for shard in params.shards.values()}
         return [(name, [digests[shard] for shard in shards]) for name, shards in params.homes.items()]
     return [
-        (name, array.shape, array.dtype, hashlib.sha256(array.reshape(-1).view("u1")).hexdigest())
+        (name, array.shape, array.dtype, hashlib.sha256(array.reshape(-1).view("u1").data).hexdigest())
         for name, array in params.items()
     ]
 
@@ -161,7 +161,7 @@ class _Shard:
 
     def digest(self) -> str:
         with self._unchanged() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def read(self, name: str) -> np.ndarray:
         type, shape, (begin, end) = self.entries[name]
