@@ -43,7 +43,7 @@ def test_the_pipelines_of_the_manual_compile(tmp_path):
     source = (
         "func.func @f(%x: tensor<i32>) -> tensor<i32> { %0 = stablehlo.abs %x : tensor<i32> return %0 : tensor<i32> }"
     )
-    for name, text in zip(["my-input", "my-edits"], blocks("pipelines.md", "yaml"), strict=True):
+    for name, text in zip(["my-input", "my-edits", None, None], blocks("pipelines.md", "yaml"), strict=True):
         (tmp_path / "my.yaml").write_text(text)
         assert comp.compile(source, pipeline=name, pipelines=[tmp_path / "my.yaml"])["f"](-3) == 3
 

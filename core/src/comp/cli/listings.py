@@ -9,13 +9,14 @@ _SHOWN_NAMES = 8
 
 def plugins() -> None:
     registry = default_registry()
-    definitions = registry.catalog.definitions.values()
+    definitions, additions = registry.catalog.definitions.values(), registry.catalog.additions
     for plugin in registry.plugins.values():
         print(f"{plugin.name} {plugin.version}".rstrip())
         for problem in plugin.problems:
             print(f"  PROBLEM: it {problem}")
         pipeline_names = [definition.name for definition in definitions if definition.origin == plugin.name]
-        for table, names in (_contributions(plugin) | {"pipelines": pipeline_names}).items():
+        added = [f"{name} at {a.point.value}" for a in additions if a.origin == plugin.name for name in a.names]
+        for table, names in (_contributions(plugin) | {"pipelines": pipeline_names, "steps": added}).items():
             if names:
                 rest = f", and {len(names) - _SHOWN_NAMES} more" if len(names) > _SHOWN_NAMES else ""
                 print(f"  {table.replace('_', ' ')}: {', '.join(names[:_SHOWN_NAMES])}{rest}")

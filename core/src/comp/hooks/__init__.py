@@ -231,6 +231,8 @@ class Hooks:
         Beside `description` and `steps`, three keys say which pipelines go together. An input pipeline `gives`
         a named level of IR, such as `linalg`, and a target's pipeline `takes` a list of levels. An input pipeline
         with `reads`, a list of dialects, is chosen for programs in those dialects when the user names none.
+
+        Beside `pipelines`, a file may have `points`: by the name of a point of any pipeline, steps to run there.
         """
         return ()
 

@@ -1,4 +1,4 @@
-"""Changes to an included pipeline. Each names a pass or an inner pipeline, and applies wherever that occurs.
+"""Changes to an included pipeline. Each names a pass, a point or an inner pipeline, and applies wherever that occurs.
 
 - {before: inline, insert: [cse]}
 - {after: inline, insert: [cse]}
@@ -14,13 +14,13 @@ from collections.abc import Callable
 from comp.errors import unknown
 from comp.pipelines.document import Node
 from comp.pipelines.limits import MAX_PIPELINE_STEPS
-from comp.pipelines.steps import Step
+from comp.pipelines.steps import Entry, Step
 
 # Each verb, and the key that goes with it.
 _VERBS = {"before": "insert", "after": "insert", "replace": "with", "drop": None, "set": "options"}
 
 
-def apply_edit(steps: list[Step], edit: Node, expand: Callable[[Node], list[Step]]) -> list[Step]:
+def apply_edit(steps: list[Entry], edit: Node, expand: Callable[[Node], list[Entry]]) -> list[Entry]:
     given = edit.expect(dict, "an edit")
     verb = next((key for key in given if key in _VERBS), None)
     if verb is None:
@@ -34,7 +34,7 @@ def apply_edit(steps: list[Step], edit: Node, expand: Callable[[Node], list[Step
     for span in reversed(spans):
         old = steps[span]
         if verb == "set":
-            edited[span] = [step.with_options(fields["options"]) for step in old]
+            edited[span] = [step.with_options(fields["options"]) if isinstance(step, Step) else step for step in old]
         else:
             edited[span] = {"before": new + old, "after": old + new}.get(verb, new)
     return edited
@@ -45,7 +45,7 @@ def check_length(length: int, node: Node) -> None:
         raise node.error(f"the pipeline expands to more than {MAX_PIPELINE_STEPS:,} steps, which is the limit")
 
 
-def _find(steps: list[Step], anchor: Node, occurrence: Node | None) -> list[slice]:
+def _find(steps: list[Entry], anchor: Node, occurrence: Node | None) -> list[slice]:
     name = anchor.expect(str, "the step to edit")
     spans: list[slice] = []
     previous: tuple[Node, ...] = ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,12 +22,16 @@ _PASS_ON_COMMAND_LINE = re.compile(r"\s*([^,{}\s]+)\s*(?:\{([^{}]*)\})?\s*(?:,|$
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One pass. `node` is where it was written, and `via` the nodes that included it, outermost first."""
+    """One pass. `node` is where it was written, and `via` the nodes that included it, outermost first.
+
+    `added_by` is the plugin or the file that put it into a point.
+    """
 
     spec: PassSpec
     options: Mapping[str, Any]
     node: Node
     via: tuple[Node, ...] = ()
+    added_by: str | None = None
 
     @classmethod
     def named(cls, name: Node, registry: Registry) -> Step:
@@ -61,6 +65,26 @@ class Step:
         return f"{self.name}{{{options}}}" if options else self.name
 
 
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Where a named point starts. It runs nothing, but lets an edit or a listing find a point that is empty."""
+
+    node: Node
+    via: tuple[Node, ...] = ()
+    added_by: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.node.value
+
+
+Entry = Step | Point
+
+
+def passes_of(entries: Iterable[Entry]) -> tuple[Step, ...]:
+    return tuple(entry for entry in entries if isinstance(entry, Step))
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """`reads`, `gives` and `takes` are as declared, or else those of the pipelines that it includes."""
@@ -72,6 +96,7 @@ class Pipeline:
     gives: str | None = None
     takes: tuple[str, ...] = ()
     includes: frozenset[str] = frozenset()  # at any depth
+    entries: tuple[Entry, ...] = ()  # the steps, and the points between them
 
 
 def spell_option(value: Any) -> str:

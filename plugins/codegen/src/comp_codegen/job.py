@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from comp import Context
+from comp.hooks import resolve
 from comp.ir import Location, Op, TensorType, Value, index
 from comp_affine.index import Var
 from comp_affine.machine import Machine
@@ -14,6 +15,7 @@ from comp_codegen.arithmetic import resized
 from comp_codegen.elements import Elements
 from comp_codegen.kernel import Function, Kernel, Launch, flat
 from comp_codegen.memory import Buffer
+from comp_codegen.observers import KernelObserverSpec
 from comp_hal.host import executable_of
 from comp_linalg.indexing import Index, Indexer
 from comp_linalg.ops import Dispatch
@@ -29,7 +31,8 @@ class Library:
         self.machine = Machine.of(module)
         self._block = executable_of(module).body.entry
         self._count = len(self._block.ops)
-        self._listener = context.notes.get("kernel-listener")  # It may compile a function while the next is built.
+        self._context = context
+        self._observers = [resolve(spec.observe) for spec in context.registry.specs(KernelObserverSpec).values()]
         self._subroutines: dict[Hashable, str] = {}
         self.tiles: set[Hashable] = set()  # the register tiles in use, which later plans prefer
 
@@ -39,8 +42,8 @@ class Library:
 
     def add(self, function: Op) -> None:
         self._block.insert(function)
-        if self._listener:
-            self._listener(function)
+        for observe in self._observers:
+            observe(function, self._context)
 
     def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], None]) -> str:
         """The name of a function that kernels share. It is built when first asked for."""

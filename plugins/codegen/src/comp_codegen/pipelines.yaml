@@ -2,6 +2,7 @@ pipelines:
   codegen:
     description: Fuse linalg ops into dispatches, and generate a kernel for each.
     steps:
+      - point: before-fusion
       - codegen-unroll
       - linalg-simplify
       - cse
@@ -10,5 +11,8 @@ pipelines:
       - codegen-small-loops
       - linalg-shape-reductions
       - linalg-fuse
+      - point: after-fusion
+      - point: after-scheduling
       - codegen-kernels
       - codegen-ext
+      - point: kernels

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from comp.hooks import HookSpec, PassSpec, hookimpl
 from comp_codegen.ext.specs import LIBRARY_KERNELS
+from comp_codegen.observers import KERNEL_OBSERVERS
 
 HOOK_VERSION = 1
 REQUIRES = ("linalg", "hal")
@@ -11,7 +12,7 @@ REQUIRES = ("linalg", "hal")
 
 @hookimpl
 def comp_hooks() -> list[HookSpec]:
-    return [LIBRARY_KERNELS]
+    return [LIBRARY_KERNELS, KERNEL_OBSERVERS]
 
 
 @hookimpl

@@ -29,11 +29,15 @@ def _machine(settings: Settings) -> Machine:
 
 
 def select_cpu(module: Op, context: Context) -> None:
-    """Also lets LLVM start on each kernel as soon as it is generated, beside the passes that follow."""
     machine = _machine(context.settings)
     machine.stamp(module)
-    compilation = context.notes[_COMPILATION] = Compilation(machine, usable_threads())
-    context.notes["kernel-listener"] = compilation.start
+    context.notes[_COMPILATION] = Compilation(machine, usable_threads())
+
+
+def start_compiling(function: Op, context: Context) -> None:
+    """Lets LLVM work on a kernel beside the passes that follow, if this compile is for a CPU."""
+    if compilation := context.notes.get(_COMPILATION):
+        compilation.start(function)
 
 
 def compile_executable(module: Op, context: Context, device: str) -> None:

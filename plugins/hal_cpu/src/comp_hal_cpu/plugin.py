@@ -4,6 +4,7 @@ from pathlib import Path
 
 from comp.hooks import Option, PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
 from comp_codegen.ext.specs import LibraryKernelSpec
+from comp_codegen.observers import KernelObserverSpec
 
 HOOK_VERSION = 1
 REQUIRES = ("std", "shape", "affine", "linalg", "vm", "hal", "codegen", "llvm")
@@ -45,6 +46,11 @@ def comp_library_kernels() -> list[LibraryKernelSpec]:
         LibraryKernelSpec("cpu-top-k", "linalg_ext.topk", "comp_hal_cpu.library.sorting:top_k"),
         LibraryKernelSpec("cpu-fft", "linalg_ext.fft", "comp_hal_cpu.library.fft:fft"),
     ]
+
+
+@hookimpl
+def comp_kernel_observers() -> list[KernelObserverSpec]:
+    return [KernelObserverSpec("cpu", "comp_hal_cpu.passes:start_compiling")]
 
 
 @hookimpl

@@ -6,6 +6,7 @@ pipelines:
     steps:
       - refuse-mixed-vhlo
       - vhlo-to-stablehlo
+      - point: before-prepare
       - stablehlo-lower-collectives
       - stablehlo-export-functions
       - canonicalize
@@ -22,6 +23,7 @@ pipelines:
       - stablehlo-shapes-to-scalars
       - stablehlo-steering-to-host
       - stablehlo-outline-custom-calls
+      - point: after-prepare
 
   stablehlo-input:
     description: StableHLO, as JAX and PyTorch export it, to linalg.
