@@ -1,8 +1,12 @@
 """Bytecode and serialised exports, as MLIR's and JAX's own writers make them."""
 
+import collections
+import dataclasses
 import io
 import os
 import random
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -66,7 +70,7 @@ def test_a_truncated_file_says_so():
 
 
 def test_a_newer_op_is_named():
-    with pytest.raises(comp.Error, match=r"vhlo.gather_v7, which is newer than StableHLO 1.20"):
+    with pytest.raises(comp.Error, match=r"vhlo.gather_v7, which is newer than StableHLO 1.27"):
         comp.parse(artifact().replace(b"gather_v2", b"gather_v7"))
 
 
@@ -138,3 +142,74 @@ def test_shard_map_in_an_export():
 def test_a_small_file_of_weights_is_not_taken_for_an_export():
     with pytest.raises(comp.Error, match="a safetensors file of weights"):
         comp.parse(safetensors.numpy.save({"w": np.zeros(2, np.float32)}))
+
+
+def as_written(function, *arguments, vjp_order=0, **keywords):
+    import jax
+
+    data = jax.export.export(jax.jit(function))(*arguments, **keywords).serialize(vjp_order=vjp_order)
+    return comp_stablehlo.as_written(comp.compile(bytes(data)))
+
+
+def test_an_export_with_derivatives_gives_the_function_itself():
+    assert as_written(lambda x: x * x * x, np.float32(2), vjp_order=2)(np.float32(3)) == 27
+
+
+def test_only_the_branch_of_another_platform_fails():
+    pytest.importorskip("comp_lapack")
+    import jax
+
+    x = np.diag(np.float32([4, 9]))
+    export = jax.export.export(jax.jit(jax.numpy.linalg.eigvalsh), platforms=["cuda", "cpu"])(x)
+    main = comp.compile(bytes(export.serialize()))["main"]
+    np.testing.assert_allclose(main(np.int32(1), x), [4, 9])
+    with pytest.raises(comp.Error, match="cusolver.*which no plugin provides"):
+        main(np.int32(0), x)
+
+
+@dataclasses.dataclass
+class Line:
+    offset: object
+    unused: object
+    slope: object
+    power: int = 2
+
+
+@pytest.fixture(scope="module")
+def line():
+    import jax
+
+    jax.tree_util.register_dataclass(Line, data_fields=["slope", "unused", "offset"], meta_fields=["power"])
+    jax.export.register_pytree_node_serialization(
+        Line, serialized_name="Line", serialize_auxdata=bytes, deserialize_auxdata=tuple
+    )
+    return as_written(lambda x, *, by: by[0].slope * x ** by[0].power + by[0].offset, 1.0, by=[Line(0.0, 0.0, 0.0)])
+
+
+def test_a_dataclass_goes_in_the_order_of_its_registration(line):
+    assert line(3.0, by=[Line(offset=1.0, unused=0.0, slope=10.0)]) == 91
+    with pytest.raises(comp.Error, match=r"static fields \(3,\), which differ"):
+        line(3.0, by=[Line(1.0, 0.0, 10.0, power=3)])
+
+
+def test_without_jax_fields_go_by_name(line, monkeypatch):
+    monkeypatch.delitem(sys.modules, "jax")
+    for given in (Line(1.0, 0.0, 10.0), types.SimpleNamespace(offset=1.0, slope=10.0), (10.0, 0.0, 1.0)):
+        assert line(3.0, by=[given]) == 91
+    with pytest.raises(comp.Error, match=r"must have the fields \['slope', 'offset'\]"):
+        line(3.0, by=[types.SimpleNamespace(a=1.0, b=0.0, c=10.0)])
+
+
+def test_an_ordered_dictionary_goes_by_its_keys():
+    f = as_written(lambda d: collections.OrderedDict(z=d["a"] - d["b"], y=d["a"]), collections.OrderedDict(b=0, a=0))
+    assert f({"a": 5, "b": 1}) == f(collections.OrderedDict(b=1, a=5)) == collections.OrderedDict(z=4, y=5)
+
+
+@pytest.mark.parametrize("generator", ["threefry2x32", "rbg"])
+def test_typed_keys_go_in_and_come_out(generator):
+    import jax
+
+    key = jax.random.key(7, impl=generator)
+    split, wanted = as_written(jax.random.split, key), jax.random.split(key)
+    assert (split(key) == wanted).all()
+    np.testing.assert_array_equal(split(np.asarray(jax.random.key_data(key))), jax.random.key_data(wanted))

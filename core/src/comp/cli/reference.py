@@ -72,7 +72,7 @@ def _ops(registry: Registry) -> Iterator[str]:
         dialect = registry.dialect(name)
         assert dialect is not None
         yield f"\n## {name}\n\n{dialect.summary}\n\n| Op | Signature | What it does |\n|---|---|---|"
-        for _, op in sorted(dialect.ops.items()):
+        for _, op in sorted(item for item in dialect.ops.items() if item[1].dialect is dialect):
             summary = " ".join((op.__doc__ or "").partition("\n\n")[0].split())
             yield _row(_code(op.op_name), _code(_signature(op)), summary)
 

@@ -15,7 +15,19 @@ from comp.ir.builder import Builder
 from comp.ir.builtin import Module, UnrealizedCast, builtin, constant_of
 from comp.ir.core import Block, Op, Region, Value
 from comp.ir.declare import Dialect
-from comp.ir.fields import Attr, Bodies, Body, Operand, Operands, OptionalOperand, Result, Results, Successor, attr
+from comp.ir.fields import (
+    Attr,
+    Bodies,
+    Body,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Result,
+    Results,
+    Successor,
+    Successors,
+    attr,
+)
 from comp.ir.interned import Interned
 from comp.ir.location import UNKNOWN, Location, Source
 from comp.ir.symbols import enclosing_table, references, symbols
@@ -91,6 +103,7 @@ __all__ = [
     "ShapedType",
     "Source",
     "Successor",
+    "Successors",
     "SymbolRef",
     "TensorType",
     "TupleType",

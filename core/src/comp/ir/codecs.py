@@ -55,8 +55,8 @@ def array(of: IntegerType) -> Codec:
     def decode(attribute: Any) -> tuple[Any, ...]:
         if isinstance(attribute, DenseArrayAttr):
             attribute = attribute.values
-        elif isinstance(attribute, DenseAttr) and attribute.type.rank == 1 and attribute.type.size < 1 << 16:
-            attribute = tuple(attribute.array.tolist())
+        elif isinstance(attribute, DenseAttr) and attribute.type.rank <= 1 and attribute.type.size < 1 << 16:
+            attribute = tuple(attribute.array.ravel().tolist())
         if not isinstance(attribute, tuple) or not all(isinstance(value, int) for value in attribute):
             raise ValueError(attribute)
         return tuple(map(kind, attribute))

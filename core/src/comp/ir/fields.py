@@ -6,7 +6,7 @@
     result: Result[TensorType]           or `Results[...]`
     dims: Attr[tuple[int, ...]] = attr("permutation", default=(), codec=...)
     body: Body                           a region, or `Bodies`
-    target: Successor                    a block
+    target: Successor                    a block, or `Successors`
 
 Several operand fields of varying length are told apart by the attribute `operandSegmentSizes`, which builders
 fill in; with the trait `same_sizes` they are equally long instead.
@@ -14,6 +14,7 @@ fill in; with the trait `same_sizes` they are equally long instead.
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -93,6 +94,13 @@ class Successor(Field):
         def __get__(self, op: Any, owner: Any = None) -> Block: ...
 
 
+class Successors(Field):
+    group, arity = "successors", "many"
+    if TYPE_CHECKING:
+
+        def __get__(self, op: Any, owner: Any = None) -> tuple[Block, ...]: ...
+
+
 class Attr(Field, Generic[T]):
     """`key` is the attribute's name in MLIR and in `op.attrs`. `X | None` makes it optional."""
 
@@ -137,7 +145,7 @@ class Schema:
             if "schema" in vars(base):
                 schema.fields |= {name: _copy(found) for name, found in vars(base)["schema"].fields.items()}
                 continue
-            for name, annotation in vars(base).get("__annotations__", {}).items():
+            for name, annotation in inspect.get_annotations(base).items():
                 if found := _read_field(name, _evaluate(annotation, base.__module__), vars(base).get(name, REQUIRED)):
                     schema.fields[name] = found
         for name, found in schema.fields.items():

@@ -182,6 +182,7 @@ _FLOATS: dict[str, tuple[int, Any]] = {
     "f8E4M3B11FNUZ": (8, ml_dtypes.float8_e4m3b11fnuz),
     "f8E5M2": (8, ml_dtypes.float8_e5m2),
     "f8E5M2FNUZ": (8, ml_dtypes.float8_e5m2fnuz),
+    "f8E5M3FNU": (8, ml_dtypes.float8_e5m3fnu),
     "f8E8M0FNU": (8, ml_dtypes.float8_e8m0fnu),
     "bf16": (16, ml_dtypes.bfloat16),
     "f16": (16, np.float16),

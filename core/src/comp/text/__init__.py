@@ -29,6 +29,8 @@ What a string cannot say takes two methods. The `Parser` stands after the op's n
     def print(self, p: Printer) -> str | None:  # None asks for the generic form
         return f" {p.values(self.operands)}{p.attrs(self)} : {p.signature(self)}"
 
+The generic form spells each attribute by its codec. One whose spelling needs the op's types is in `op.typed_attrs`.
+
 A dialect's type or attribute class has `parse(cls, p)`, which starts after the name in both `#dialect.name<...>` and
 `#dialect<name ...>`, and reads the angle brackets only in the first. Other attributes are kept as `OpaqueAttr`.
 """

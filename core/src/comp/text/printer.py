@@ -115,7 +115,7 @@ class Printer:
         text = f'"{op.op_name}"({self.values(op.operands)})'
         if op.successors:
             text += f"[{', '.join(map(self.successor, op.successors))}]"
-        if properties := _encoded(op, op.attrs.keys() - op.schema.attrs.keys()):
+        if properties := _encoded(op, op.attrs.keys() - op.schema.attrs.keys()) | getattr(op, "typed_attrs", {}):
             text += f" <{format_dictionary(properties)}>"
         if op.regions:
             text += f" ({', '.join(map(self.region, op.regions))})"

@@ -1,12 +1,14 @@
 pipelines:
   stablehlo-prepare:
     description: StableHLO in the few forms that every target accepts, with extents as host scalars.
-    reads: [stablehlo, chlo, vhlo]
+    reads: [stablehlo, chlo, vhlo, mhlo]
     gives: stablehlo
     steps:
       - refuse-mixed-vhlo
       - vhlo-to-stablehlo
+      - mhlo-to-stablehlo
       - point: before-prepare
+      - stablehlo-expand-extensions
       - stablehlo-lower-collectives
       - stablehlo-export-functions
       - canonicalize
@@ -15,6 +17,7 @@ pipelines:
       - stablehlo-control-flow-to-scf
       - stablehlo-flatten-tuples
       - stablehlo-to-storage-types
+      - lift-cf-to-scf
       - stablehlo-preprocess
       - convert-shape-to-std
       - inline
@@ -27,7 +30,7 @@ pipelines:
 
   stablehlo-input:
     description: StableHLO, as JAX and PyTorch export it, to linalg.
-    reads: [stablehlo, chlo, vhlo]
+    reads: [stablehlo, chlo, vhlo, mhlo]
     gives: linalg
     steps:
       - pipeline: stablehlo-prepare
@@ -39,5 +42,6 @@ pipelines:
     steps:
       - refuse-mixed-vhlo
       - vhlo-to-stablehlo
+      - mhlo-to-stablehlo
       - stablehlo-flatten-tuples
       - pipeline: stablehlo-input

@@ -80,11 +80,15 @@ class Constant(Op):
             value = wrap(int(value), type.width)
         return cls((), [type], attrs | {"value": value})
 
-    def print(self, p: Printer) -> str:
+    @property
+    def typed_attrs(self) -> dict[str, Any]:
         value, type = self.value, self.result.type
         if not isinstance(value, DenseAttr):
             value = bool(value) if type is i1 else NumberAttr(value, type)
-        return f"{p.attrs(self, ['value'])} {p.attribute(value)}"
+        return {"value": value}
+
+    def print(self, p: Printer) -> str:
+        return f"{p.attrs(self, ['value'])} {p.attribute(self.typed_attrs['value'])}"
 
     @classmethod
     def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:

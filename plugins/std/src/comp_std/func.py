@@ -48,7 +48,9 @@ class Func(Op):
         declared: bool = False,
         **attrs: Any,
     ) -> Func:
-        """Create one with an empty entry block or, if it is only `declared`, with none."""
+        """Create one with an empty entry block or, if it is only `declared`, a private one with none."""
+        if declared:
+            attrs.setdefault("sym_visibility", "private")
         type = FunctionType(inputs, results)
         body = Region(() if declared else [Block(type.inputs)])
         return b.create(Func, regions=[body], sym_name=name, function_type=type, **attrs)
@@ -81,6 +83,8 @@ class Func(Op):
                 raise self.error(f"needs {count} dictionaries in '{key}'")
         if not self.is_declaration:
             expect_types(self, "block arguments", self.entry.args, type.inputs)
+        elif self.is_public:
+            raise self.error(f"@{self.sym_name} is public, but has no body", hint="give it one, or declare it private")
 
 
 @func.op("return", terminator=True)

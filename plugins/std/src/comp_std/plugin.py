@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comp.hooks import DialectSpec, PatternSpec, hookimpl
+from comp.hooks import DialectSpec, PassSpec, PatternSpec, hookimpl
 
 HOOK_VERSION = 1
 REQUIRES = ()
@@ -12,6 +12,18 @@ REQUIRES = ()
 def comp_dialects() -> list[DialectSpec]:
     names = ("func", "arith", "math", "scf", "cf", "tensor", "memref")
     return [DialectSpec(name, f"comp_std.{name}:{name}") for name in names]
+
+
+@hookimpl
+def comp_passes() -> list[PassSpec]:
+    return [
+        PassSpec(
+            "lift-cf-to-scf",
+            "Turn any graph of blocks into one block of loops and branches.",
+            run="comp_std.structuring:run",
+            removes=("cf.br", "cf.cond_br", "cf.switch"),
+        )
+    ]
 
 
 @hookimpl

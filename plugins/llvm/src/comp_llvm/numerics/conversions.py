@@ -20,7 +20,7 @@ class Format:
 
     digits: int  # bits of mantissa
     bias: int
-    sign: int  # the sign bit, or 0 for the format of bare exponents, which also has no zero
+    sign: int  # the sign bit, or 0 if there is none; the format of bare exponents has no zero either
     largest: int  # the code of the largest finite number
     overflow: int  # what larger numbers become: infinity, NaN, or the largest
     nan: int  # equal to `sign` where NaN takes the place of -0, and where there is no NaN
@@ -35,7 +35,7 @@ class Format:
         samples = np.array([info.max, math.inf, math.nan]).astype(dtype)
         largest, overflow, nan = samples.view(f"u{dtype.itemsize}").tolist()
         signed = info.nexp + info.nmant < type.width
-        sign, bias = (1 << type.width - 1, 1 - info.minexp) if signed else (0, -info.minexp)
+        sign, bias = signed << type.width - 1, (1 if info.nmant else 0) - info.minexp
         return Format(info.nmant, bias, sign, largest, overflow, nan, math.isinf(samples[1]), math.isnan(samples[2]))
 
     @property
@@ -59,7 +59,7 @@ def extend(x: Numbers, source: FloatType) -> Numbers:
     shift = MANTISSA_BITS["float"] - form.digits
     if form.is_short_f32:
         return (code << shift).as_float()
-    if not form.sign:
+    if not form.digits:
         return (code << shift).as_float().where(code.equals(0), 2.0**-form.bias).where(code.equals(form.nan), math.nan)
     size = code & form.sign - 1
     # Moving the bias by a multiplication also normalises subnormals.
@@ -92,13 +92,14 @@ def truncate(x: Numbers, target: FloatType, *, nans_fit: bool = False) -> Number
     size = abs(x)
     code = rounded(size.bits()) - (bias - form.bias << form.digits)
     smallest_normal = 2.0 ** (1 - form.bias)
-    if form.sign:
+    if form.digits:
         # Next to this number, the last place is worth the smallest subnormal, so the addition does the rounding.
         anchor = x.like(smallest_normal * 2.0**shift)
         code = code.where(size < smallest_normal, (size + anchor).bits() - anchor.bits())
     else:
         code = code.where(size < smallest_normal, (size >= smallest_normal * 0.75).cast("zext", code.element))
-        is_nan = is_nan | (x <= 0)
+    if not form.sign:
+        is_nan = is_nan | (x < 0 if form.digits else x <= 0)
     code = code.where(code > form.largest, form.overflow)
     if form.sign:
         signed = code | x.bits() >> x.width - target.width & form.sign

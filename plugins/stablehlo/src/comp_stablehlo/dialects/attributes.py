@@ -75,10 +75,18 @@ def _attribute_of(kind: Callable[[], type], what: str) -> Callable[[Parser], Any
     return read
 
 
+def _nested(p: Parser, kind: Any) -> Any:
+    """A structure inside another may go without its name."""
+    return kind.parse(p) if p.peek("<") else _attribute_of(lambda: kind, kind.prefix)(p)
+
+
 # By a field's annotation.
 _FIELD_READERS: dict[str, Callable[[Parser], Any]] = {
     "Dims": lambda p: tuple(p.delimited("[", lambda: _extent(p), "]")),
     "int": Parser.integer,
+    "int | None": Parser.integer,
+    "BlockScaling | None": lambda p: _nested(p, BlockScaling),
+    "Sparsity | None": lambda p: _nested(p, Sparsity),
     "float": lambda p: float(p.number()),
     "bool": lambda p: p.keyword("true", "false") == "true",
     "Type": Parser.type,
@@ -120,6 +128,47 @@ class DotAlgorithm(Struct):
     rhs_component_count: int
     num_primitive_operations: int
     allow_imprecise_accumulation: bool
+
+
+@struct("tensor_block_scaling_config")
+@dataclass(frozen=True)
+class BlockScaling(Struct):
+    """An element of a dot's operand stands for `(element - zero) * scale` of its block. An `_idx` counts operands.
+
+    A block is one run of elements, or runs of `steps` elements that start `strides` apart.
+    """
+
+    scale_idx: int
+    zero_idx: int | None = None
+    strides: Dims = ()
+    steps: Dims = ()
+    block_sizes: Dims = ()
+
+
+@struct("tensor_sparsity_config")
+@dataclass(frozen=True)
+class Sparsity(Struct):
+    """A dot's operand holds one of each `block_size` elements that lie `stride` apart. The operand `idx` says which."""
+
+    num_non_zero: int
+    block_size: int
+    dimension: int
+    stride: int
+    idx: int
+
+
+@struct("block_scaling_config")
+@dataclass(frozen=True)
+class DotScaling(Struct):
+    lhs: BlockScaling | None = None
+    rhs: BlockScaling | None = None
+
+
+@struct("sparsity_config")
+@dataclass(frozen=True)
+class DotSparsity(Struct):
+    lhs: Sparsity | None = None
+    rhs: Sparsity | None = None
 
 
 @struct("gather")
@@ -311,7 +360,7 @@ class MeshAxesGroups(Struct):
 
 ENUMS = {
     "comparison_direction": ("EQ", "NE", "GE", "GT", "LE", "LT"),
-    "comparison_type": ("NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"),
+    "comparison_type": ("NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED", "WEAKORDER"),
     "precision": ("DEFAULT", "HIGH", "HIGHEST"),
     "fft_type": ("FFT", "IFFT", "RFFT", "IRFFT"),
     "transpose": ("TRANSPOSE_INVALID", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"),

@@ -2,9 +2,23 @@
 
 from __future__ import annotations
 
-from comp.ir import DYNAMIC, Attr, Operand, TensorType, attr
+from collections.abc import Iterator
+
+from comp.ir import DYNAMIC, Attr, Operand, Operands, TensorType, Value, attr
 from comp_stablehlo.dialects import syntax
-from comp_stablehlo.dialects.attributes import PAIRS, PRECISIONS, ConvNumbers, Dims, DotAlgorithm, DotNumbers, Pairs
+from comp_stablehlo.dialects.attributes import (
+    PAIRS,
+    PRECISIONS,
+    BlockScaling,
+    ConvNumbers,
+    Dims,
+    DotAlgorithm,
+    DotNumbers,
+    DotScaling,
+    DotSparsity,
+    Pairs,
+    Sparsity,
+)
 from comp_stablehlo.dialects.base import ANY_OR_PER_AXIS, Types, known_integers
 from comp_stablehlo.dialects.movement import TensorOp
 from comp_stablehlo.dialects.reduction import filled, window_counts
@@ -47,14 +61,29 @@ class Dot(Contraction):
 
 @stablehlo.op("dot_general")
 class DotGeneral(Contraction):
-    """Sums products over the contracting dimensions. The batching ones come first in the result."""
+    """Sums products over the contracting dimensions. The batching ones come first in the result.
 
+    `extras` are the scales, zero points and positions that `scaling` and `sparsity` refer to.
+    """
+
+    extras: Operands[TensorType]
     numbers: Attr[DotNumbers] = attr("dot_dimension_numbers")
     algorithm: Attr[DotAlgorithm | None]
-    syntax = "$lhs, $rhs, $numbers {{, precision = $precision_config}} {{, algorithm = $algorithm}} $attrs : $signature"
+    scaling: Attr[DotScaling | None] = attr("block_scaling_config")
+    sparsity: Attr[DotSparsity | None] = attr("sparsity_config")
+    syntax = (
+        "$lhs, $rhs, {{[$extras],}} $numbers {{, precision = $precision_config}} {{, algorithm = $algorithm}} $attrs"
+        " : $signature"
+    )
+
+    def sides(self) -> Iterator[tuple[Value, BlockScaling | None, Sparsity | None]]:
+        for side in ("lhs", "rhs"):
+            yield getattr(self, side), getattr(self.scaling, side, None), getattr(self.sparsity, side, None)
 
     def infer(self) -> Types:
         lhs, rhs = self.lhs.type, self.rhs.type
+        if self.sparsity:
+            lhs, rhs = (self._dense_type(value, sparsity) for value, _, sparsity in self.sides())
         lhs_batch, rhs_batch, lhs_sum, rhs_sum = vars(self.numbers).values()
         self.need_dims("lhs batching and contracting dimensions", lhs_batch + lhs_sum, lhs.rank)
         self.need_dims("rhs batching and contracting dimensions", rhs_batch + rhs_sum, rhs.rank)
@@ -68,8 +97,49 @@ class DotGeneral(Contraction):
             shape += [extent for d, extent in enumerate(tensor.shape) if d not in used]
         return [lhs.with_shape(shape)]
 
+    def _extra(self, position: int) -> Value:
+        self.require(2 <= position < len(self.operands), "refers to the operand {}, which is not an extra", position)
+        return self.operands[position]
+
+    def _dense_type(self, stored: Value, sparsity: Sparsity | None) -> TensorType:
+        shape = list(stored.type.shape)
+        if sparsity:
+            dim, positions = sparsity.dimension, self._extra(sparsity.idx)
+            self.need_dim("the sparse dimension", dim, len(shape))
+            self.need(positions, INT)
+            self.common_shape([stored, positions])
+            fits = sparsity.num_non_zero == 1 and sparsity.block_size > 1 and sparsity.stride > 0
+            self.require(fits and shape[dim] >= 0 and shape[dim] % sparsity.stride == 0, "cannot have {}", sparsity)
+            shape[dim] *= sparsity.block_size
+        return stored.type.with_shape(shape)  # type: ignore[no-any-return]
+
+    def blocks(self, stored: Value, scaling: BlockScaling) -> Iterator[tuple[int, int, int, int]]:
+        """For each dimension whose elements share scales: it, the size of a block, and the step and stride of runs."""
+        scale, rank = self._extra(scaling.scale_idx), stored.type.rank
+        self.need_rank("scale", scale, rank)
+        for name in ("strides", "steps", "block_sizes"):
+            self.need_length(name, getattr(scaling, name) or range(rank), rank)
+        for dim, (extent, count) in enumerate(zip(stored.type.shape, scale.type.shape, strict=True)):
+            if DYNAMIC in (extent, count):
+                self.require(extent == count, "needs static extents where it scales blocks")
+            elif extent:
+                size = scaling.block_sizes[dim] if scaling.block_sizes else extent // max(count, 1)
+                is_strided = bool(scaling.strides and scaling.steps and scaling.strides[dim])
+                step, stride = (scaling.steps[dim], scaling.strides[dim]) if is_strided else (size, size)
+                fits = min(size, step, stride) > 0 and size * count >= extent and size % step == stride % step == 0
+                fits = fits and (not is_strided or extent % (size // step * stride) == 0)
+                self.require(fits, "cannot scale {} by {} with {}", stored.type, scale.type, scaling)
+                if (size, count) != (1, extent):
+                    yield dim, size, step, stride
+
     def check(self) -> None:
         super().check()
+        self.require(self.scaling or self.sparsity or not self.extras, "has extra operands that nothing refers to")
+        for stored, scaling, _ in self.sides() if self.scaling else ():
+            if scaling:
+                list(self.blocks(stored, scaling))
+            if scaling and scaling.zero_idx is not None:
+                self.common_shape([self._extra(scaling.scale_idx), self._extra(scaling.zero_idx)])
         if algorithm := self.algorithm:
             counts = algorithm.lhs_component_count, algorithm.rhs_component_count, algorithm.num_primitive_operations
             self.require(min(counts) > 0, "needs positive counts in its algorithm, got {}", counts)

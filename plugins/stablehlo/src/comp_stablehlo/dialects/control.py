@@ -20,7 +20,7 @@ class Structural(HloOp):
 
 @stablehlo.op("return", terminator=True)
 class Return(Structural):
-    """Ends a region of a StableHLO op."""
+    """Ends a region of a StableHLO op, or a function."""
 
     values: Operands[Any]
     syntax = "$values $attrs {{: type($values)}}"

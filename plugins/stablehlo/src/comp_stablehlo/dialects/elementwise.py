@@ -105,8 +105,10 @@ Cbrt = _op(Transcendental, "cbrt", INEXACT, "The cube root.")
 Sqrt = _op(Transcendental, "sqrt", INEXACT, "The square root.")
 Rsqrt = _op(Transcendental, "rsqrt", INEXACT, "1 / sqrt(x).")
 Exponential = _op(Transcendental, "exponential", INEXACT, "e to the power x.")
+Exp2 = _op(Transcendental, "exp2", INEXACT, "2 to the power x.")
 ExponentialMinusOne = _op(Transcendental, "exponential_minus_one", INEXACT, "exp(x) - 1, accurate near zero.")
 Log = _op(Transcendental, "log", INEXACT, "The natural logarithm.")
+Log2 = _op(Transcendental, "log2", INEXACT, "The logarithm to base 2.")
 LogPlusOne = _op(Transcendental, "log_plus_one", INEXACT, "log(1 + x), accurate near zero.")
 Logistic = _op(Transcendental, "logistic", INEXACT, "1 / (1 + exp(-x)).")
 Sine = _op(Transcendental, "sine", INEXACT, "The sine.")
@@ -153,6 +155,17 @@ class Add(Binary):
             self.require(axes == {result.axis}, "needs its result quantized along the axis of its operands")
 
 
+@stablehlo.op("fma")
+class Fma(Elementwise):
+    """a * b + c, rounded once."""
+
+    a: Operand[TensorType]
+    b: Operand[TensorType]
+    c: Operand[TensorType]
+    kinds = FLOAT
+    syntax = "$a, $b, $c $attrs : $type"
+
+
 @stablehlo.op("is_finite")
 class IsFinite(Unary):
     """Whether an element is neither infinite nor NaN."""
@@ -176,13 +189,18 @@ class Complex(syntax.ComplexSyntax, Binary):
 
 @stablehlo.op("compare")
 class Compare(Binary):
-    """Compares by `direction`: EQ, NE, GE, GT, LE or LT. With TOTALORDER, -NaN < -inf < -0 < 0 < inf < NaN."""
+    """Compares by `direction`: EQ, NE, GE, GT, LE or LT. With TOTALORDER, -NaN < -inf < -0 < 0 < inf < NaN.
+
+    WEAKORDER is the order of NumPy's sort: the zeros are equal, and so are all NaNs, which come last.
+    """
 
     direction: Attr[str] = attr("comparison_direction", codec=DIRECTION)
     compare_type: Attr[str | None] = attr(codec=COMPARISON_TYPE)
     syntax = "keyword($direction), $lhs, $rhs {{, keyword($compare_type)}} $attrs : $signature"
 
     def infer(self) -> Types:
+        if self.compare_type == "WEAKORDER":
+            self.need(self.lhs, REAL)
         return [self.common_type(self.operands).with_element(i1)]
 
 

@@ -113,6 +113,11 @@ def exp(z: Pair) -> Pair:
     return Pair(_exp_times(x, _cos_beside(z)), _exp_times(x, where(fn.is_nan(sin) & x.equals(-INF), 0, sin)))
 
 
+def exp2(z: Pair) -> Pair:
+    half, angle = (0.5 * z.re).apply(hlo.Exp2), z.im * math.log(2)  # Halves put off the overflow.
+    return Pair(half * fn.cos(angle) * half, where(angle.equals(0), angle, half * fn.sin(angle) * half))
+
+
 def expm1(z: Pair) -> Pair:
     x, y = z
     half, whole = fn.sin(0.5 * y), exp(z)
@@ -276,7 +281,9 @@ IN_F64: dict[Any, Any] = {
     hlo.Cbrt: cbrt,
     hlo.Exponential: exp,
     hlo.ExponentialMinusOne: expm1,
+    hlo.Exp2: exp2,
     hlo.Log: log,
+    hlo.Log2: lambda z: Pair(*(part / math.log(2) for part in log(z))),
     hlo.LogPlusOne: log1p,
     hlo.Power: power,
     hlo.Atan2: atan2,

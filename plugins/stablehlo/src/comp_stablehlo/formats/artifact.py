@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _HOW_TO_EXPORT = (
     "save the module as text, or as a portable artifact: `jax.export.export(...).serialize()`,"
-    " or `stablehlo-translate --serialize --target=1.20.0`"
+    " or `stablehlo-translate --serialize --target={}.{}.0`".format(*versions.NEWEST)
 )
 _HOW_TO_DOWNGRADE = "serialise it for an older version: `stablehlo-translate --serialize --target={}.{}.0`".format(
     *versions.NEWEST

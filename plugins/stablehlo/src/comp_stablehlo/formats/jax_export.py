@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 # The positions of fields in the tables `Exported` and `PyTreeDef`.
 IN_TREE, OUT_TREE, PLATFORMS, MODULE, KEPT_ARGUMENTS = 2, 4, 9, 13, 15
-KIND, CHILDREN, KEYS = 0, 1, 2
+OUT_TYPES, UNIQUE_TYPES, OUT_TYPE_NUMBERS = 5, 19, 23
+KIND, CHILDREN, KEYS, CUSTOM_NAME, CUSTOM_DATA = range(5)
+DTYPE = 2  # in `AbstractValue`
+KEY_DTYPES = {27: "threefry2x32", 28: "rbg", 29: "unsafe_rbg"}
 TREE_KINDS = ("leaf", "none", "tuple", "list", "dict", "custom")
 
 
@@ -48,8 +51,8 @@ class Record:
         span = self._vector(field, 1)
         return bytes(self.table.Bytes[span.start : span.stop])
 
-    def shorts(self, field: int) -> list[int]:
-        return [self.table.Get(number_types.Uint16Flags, position) for position in self._vector(field, 2)]
+    def integers(self, field: int, kind: Any) -> list[int]:
+        return [self.table.Get(kind, position) for position in self._vector(field, kind.bytewidth)]
 
     def strings(self, field: int) -> list[str]:
         return [self.table.String(position).decode() for position in self._vector(field, 4)]
@@ -62,15 +65,24 @@ class Record:
 
 
 def _tree(node: Record, seen: set[int]) -> list[Any]:
-    """[kind, children, keys]"""
+    """[kind, children, keys]; a node of a custom type also has its static data, in hex."""
     if node.table.Pos in seen:
         raise ValueError("a tree shares no nodes")
     seen.add(node.table.Pos)
     children, keys = [_tree(child, seen) for child in node.records(CHILDREN)], node.strings(KEYS)
     kind = TREE_KINDS[node.byte(KIND)]
-    if kind == "dict" and len(keys) != len(children):
+    if kind == "custom" and node.blob(CUSTOM_NAME) == b"collections.OrderedDict":
+        kind, keys = "ordered", [str(key) for key in json.loads(node.blob(CUSTOM_DATA))]
+    if kind in ("dict", "ordered") and len(keys) != len(children):
         raise ValueError("a dictionary has a key per child")
-    return [kind, children, keys]
+    return [kind, children, keys, node.blob(CUSTOM_DATA).hex()] if kind == "custom" else [kind, children, keys]
+
+
+def _result_generators(exported: Record) -> list[str | None]:
+    """For each result that is a random key, the name of its generator."""
+    unique = exported.records(UNIQUE_TYPES)
+    types = [unique[number] for number in exported.integers(OUT_TYPE_NUMBERS, number_types.Uint32Flags)]
+    return [KEY_DTYPES.get(type.byte(DTYPE)) for type in types or exported.records(OUT_TYPES)]
 
 
 def read(data: bytes, registry: Registry, filename: str) -> Module:
@@ -80,8 +92,9 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
         call = {
             "arguments": _tree(exported.record(IN_TREE), set()),
             "results": _tree(exported.record(OUT_TREE), set()),
-            "kept": exported.shorts(KEPT_ARGUMENTS),
+            "kept": exported.integers(KEPT_ARGUMENTS, number_types.Uint16Flags),
             "platforms": exported.strings(PLATFORMS),
+            "generators": _result_generators(exported),
         }
         if not bytecode.startswith(BYTECODE_MAGIC):
             raise ValueError("it holds no module")

@@ -13,7 +13,7 @@ def _is_flatbuffer(head: bytes) -> bool:
     """It has no magic number, but starts with the small, aligned offset of its root table."""
     root = int.from_bytes(head[:4], "little")
     is_safetensors = head[4:9] == b"\0\0\0\0{"
-    return len(head) >= 8 and 8 <= root < 1024 and root % 4 == 0 and not is_safetensors
+    return len(head) >= 8 and 4 <= root < 1024 and root % 4 == 0 and not is_safetensors
 
 
 DIALECTS = [DialectSpec("vhlo", load="comp_stablehlo.formats.vhlo:vhlo")]
@@ -42,5 +42,11 @@ PASSES = [
         "Upgrade every version of a VHLO op to StableHLO.",
         run="comp_stablehlo.formats.upgrade:run",
         removes=("vhlo",),
+    ),
+    PassSpec(
+        "mhlo-to-stablehlo",
+        "Convert the ops that only MHLO has, and end each function with func.return, not stablehlo.return.",
+        run="comp_stablehlo.formats.mhlo:run",
+        removes=("mhlo",),
     ),
 ]

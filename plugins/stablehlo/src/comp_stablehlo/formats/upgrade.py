@@ -32,7 +32,18 @@ _SPELT_FLAT: dict[Any, dict[str, Any]] = {
     hlo.DynamicGather: {"dimension_numbers": hlo.GatherNumbers},
     hlo.Scatter: {"scatter_dimension_numbers": hlo.ScatterNumbers},
 }
-_FIELD_CODECS = {"int": codecs.I64, "Dims": codecs.I64_ARRAY, "bool": codecs.BOOL, "Type": codecs.ANY}
+# Spelt as dictionaries: the structure for both operands, and that for one.
+_PER_OPERAND: dict[str, Any] = {
+    "block_scaling_config": (hlo.DotScaling, hlo.BlockScaling),
+    "sparsity_config": (hlo.DotSparsity, hlo.Sparsity),
+}
+_FIELD_CODECS = {
+    "int": codecs.I64,
+    "int | None": codecs.I64,
+    "Dims": codecs.I64_ARRAY,
+    "bool": codecs.BOOL,
+    "Type": codecs.ANY,
+}
 _RESPELT: dict[str, Callable[[Any], Any]] = {
     "callee": _symbol,
     "decomposition": _symbol,
@@ -106,16 +117,25 @@ def _attributes(op: Op, target: type[Op]) -> Attrs:
     return attrs
 
 
+def _struct(struct: Any, given: Attrs) -> Any:
+    return struct(
+        **{f.name: _FIELD_CODECS[str(f.type)].decode(given[f.name]) for f in fields(struct) if f.name in given}
+    )
+
+
 def _regroup(attrs: Attrs, target: type[Op]) -> None:
     for key, struct in _SPELT_FLAT.get(target, {}).items():
-        given = {field: attrs.pop(field.name) for field in fields(struct) if field.name in attrs}
+        given = {field.name: attrs.pop(field.name) for field in fields(struct) if field.name in attrs}
         optional = all(field.default is MISSING for field in fields(struct))
         if not optional or any(value is not NoneType() for value in given.values()):
-            attrs[key] = struct(**{f.name: _FIELD_CODECS[str(f.type)].decode(value) for f, value in given.items()})
+            attrs[key] = _struct(struct, given)
     if "channel_id" in attrs:
         handle, kind = (codecs.I64.decode(attrs.pop(key, 0)) for key in ("channel_id", "channel_type"))
         if handle or issubclass(target, hlo.Transfer):
             attrs["channel_handle"] = hlo.ChannelHandle(handle, kind)
+    for key, (both, one) in _PER_OPERAND.items() if target is hlo.DotGeneral else ():
+        if isinstance(sides := attrs.pop(key, None), DictAttr) and sides:
+            attrs[key] = both(**{side: _struct(one, given) for side, given in sides.items()})
     if target is hlo.DynamicConv:
         attrs.pop("padding", None)
     if attrs.get("result_tilings") == ():

@@ -1,15 +1,15 @@
-"""Every VHLO op from version 0.9 to 1.20, with the names of its attributes."""
+"""Every VHLO op from version 0.9 to 1.27, with the names of its attributes."""
 
 from __future__ import annotations
 
-NEWEST = (1, 20)
+NEWEST = (1, 27)
 
 _NO_ATTRIBUTES = """
     abs add after_all and async_done async_start atan2 bitcast_convert case ceil clamp complex convert
-    count_leading_zeros create_token divide dynamic_pad dynamic_reshape dynamic_update_slice floor if imag is_finite
-    maximum minimum multiply negate not optimization_barrier or partition_id popcnt power real real_dynamic_slice
-    remainder replica_id reshape return round_nearest_afz round_nearest_even select shift_left shift_right_arithmetic
-    shift_right_logical sign subtract tuple uniform_dequantize uniform_quantize while xor
+    count_leading_zeros create_token divide dynamic_pad dynamic_reshape dynamic_update_slice floor fma if imag
+    is_finite maximum minimum multiply negate not optimization_barrier or partition_id popcnt power real
+    real_dynamic_slice remainder replica_id reshape return round_nearest_afz round_nearest_even select shift_left
+    shift_right_arithmetic shift_right_logical sign subtract tuple uniform_dequantize uniform_quantize while xor
 """
 _TRANSCENDENTAL = "cbrt cosine exponential exponential_minus_one log log_plus_one logistic rsqrt sine sqrt tan tanh"
 _GROUPS = "replica_groups channel_id"
@@ -26,6 +26,7 @@ _GATHER_BATCHING = "operand_batching_dims start_indices_batching_dims"
 _HISTORY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_NO_ATTRIBUTES.split(), ("",)),
     **dict.fromkeys(_TRANSCENDENTAL.split(), ("", "result_accuracy")),
+    **dict.fromkeys(("exp2", "log2"), ("result_accuracy",)),
     "all_gather": (f"all_gather_dim {_GROUPS} use_global_device_ids", ""),
     "all_reduce": (f"{_GROUPS} use_global_device_ids", ""),
     "all_to_all": (f"split_dimension concat_dimension split_count {_GROUPS}", ""),
@@ -56,6 +57,7 @@ _HISTORY: dict[str, tuple[str, ...]] = {
         " precision_config",
         "lhs_precision_type rhs_precision_type accumulation_type lhs_component_count rhs_component_count"
         " num_primitive_operations allow_imprecise_accumulation",
+        "block_scaling_config sparsity_config",
     ),
     "dynamic_broadcast_in_dim": ("broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",),
     "dynamic_conv": (f"{_CONVOLUTION} padding", "-padding"),

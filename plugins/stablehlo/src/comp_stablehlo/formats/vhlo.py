@@ -81,6 +81,7 @@ _FLOAT_CODES = {
     "f6E2M3FN": 38,
     "f6E3M2FN": 39,
     "f8E8M0FNU": 40,
+    "f8E5M3FNU": 43,
 }
 SCALAR_TYPES: dict[str, tuple[int, Type]] = {
     "bool": (0, i1),

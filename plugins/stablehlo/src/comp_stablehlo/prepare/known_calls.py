@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from comp.context import Context
@@ -94,6 +95,12 @@ def _chlo_op(op: Op, b: Builder, name: str, attrs: Any) -> Sequence[Value] | Non
     return made.results
 
 
+def _function(cls: Any, op: hlo.CustomCall, b: Builder) -> Sequence[Value]:
+    """A second operand only repeats a dynamic shape."""
+    _expect(op, op.operands and hlo.kind_of(op.operands[0].type.element) is hlo.FLOAT, "needs a tensor of floats")
+    return [b.emit(cls, op.operands[0])]
+
+
 def _assertion(op: hlo.CustomCall, b: Builder) -> Sequence[Value]:
     _expect(op, op.operands and op.operands[0].type is hlo.scalar(i1), "needs a tensor<i1> as its first operand")
     condition, *shown = op.operands
@@ -178,6 +185,8 @@ _LOWERINGS: dict[str, Callable[[Any, Builder], Sequence[Value]]] = {
     "stablehlo.dynamic_reduce_window": _dynamic_reduce_window,
     "stablehlo.dynamic_approx_top_k": _approximate_top_k,
     "stablehlo.dynamic_rng_bit_generator": _dynamic_random_bits,
+    "cpu_lgamma_ffi": partial(_function, chlo.Lgamma),
+    "cpu_digamma_ffi": partial(_function, chlo.Digamma),
     "ApproxTopK": _approximate_top_k,
     **dict.fromkeys(_HINTS, lambda op, b: op.operands),
 }

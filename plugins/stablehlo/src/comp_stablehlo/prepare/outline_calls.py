@@ -8,6 +8,7 @@ from comp.context import Context
 from comp.ir import Builder, DictAttr, FunctionType, Op, TensorType, symbols
 from comp.rewrite import erase_dead
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.prepare import platforms
 from comp_std import func
 
 
@@ -22,7 +23,12 @@ def run(root: Op, context: Context) -> None:
             op.erase()
             continue
         if spec is None:
-            raise op.error(f"calls @{op.target}, which no plugin provides", hint="`comp plugins` lists those installed")
+            error = op.error(
+                f"calls @{op.target}, which no plugin provides", hint="`comp plugins` lists those installed"
+            )
+            if not platforms.is_for_one_platform(op):
+                raise error
+            op.attrs = {"call_target_name": platforms.ABSENT_CALL, "backend_config": error.message}
         name = f"{op.target}.{number}"
         while name in taken:
             name += "_"

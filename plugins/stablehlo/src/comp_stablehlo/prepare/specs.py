@@ -1,10 +1,16 @@
 """What this package contributes to the plugin."""
 
-from comp.hooks import DialectSpec, Option, PassSpec, PatternSpec
+from comp.hooks import CustomCallSpec, DialectSpec, Option, PassSpec, PatternSpec
 
 DIALECTS = [DialectSpec("hlo_ext", "comp_stablehlo.prepare.windows:hlo_ext")]
+CUSTOM_CALLS = [CustomCallSpec("comp.absent_call", "comp_stablehlo.prepare.platforms:refuse")]
 PATTERNS = [PatternSpec("canonicalize", "comp_stablehlo.prepare.canonical:canonical")]
 PASSES = [
+    PassSpec(
+        "stablehlo-expand-extensions",
+        "Expand scaled and sparse dots, comparisons in weak order, and fma of narrow floats.",
+        run="comp_stablehlo.prepare.extensions:run",
+    ),
     PassSpec(
         "stablehlo-export-functions",
         "Apply shapes, params and donation, and record the signature of each public function.",

@@ -110,9 +110,11 @@ ROUNDED: dict[str, Kernel] = {
     "atan2": _atan2,
     "cbrt": _cbrt,
     "cosine": np.cos,
+    "exp2": np.exp2,
     "exponential": np.exp,
     "exponential_minus_one": np.expm1,
     "log": np.log,
+    "log2": np.log2,
     "log_plus_one": np.log1p,
     "logistic": _logistic,
     "rsqrt": lambda x: 1 / np.sqrt(x),
@@ -181,7 +183,7 @@ def compare(x: Array, y: Array, *, direction: str, total_order: bool = False) ->
 
 def _total_order_key(x: Array) -> Array:
     bits, sign = to_bits(x), 1 << (width_of(x.dtype) - 1)
-    if float(ml_dtypes.finfo(x.dtype).min) > 0:  # the format has no sign bit
+    if float(ml_dtypes.finfo(x.dtype).min) >= 0:  # the format has no sign bit
         return bits
     magnitude = (bits & (sign - 1)).astype(np.int64)
     if x.dtype.name.endswith("fnuz"):  # its one NaN has the bits of -0, and sorts as any negative NaN does
