@@ -60,9 +60,10 @@ def test_fma_rounds_once(dtype, target):
 @both_targets
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_powers_of_two_are_exact(dtype, target):
-    exponents = np.arange(-149, 128).astype(dtype)
-    check("exp2 %0", [exponents], np.exp2(exponents), target)
-    check("log2 %0", [np.exp2(exponents)], exponents, target)
+    exponents = np.arange(-149, 128)
+    powers = np.ldexp(1.0, exponents).astype(dtype)
+    check("exp2 %0", [exponents.astype(dtype)], powers, target)
+    check("log2 %0", [powers], exponents.astype(dtype), target)
 
 
 @both_targets
