@@ -51,7 +51,7 @@ class _Lifter:
         self.blocks = postorder([function.entry], successors, set())[::-1]
         self.exit = Block(function.function_type.results)  # A return is a branch to it.
         self.numbers = {block: number for number, block in enumerate([*self.blocks, self.exit])}
-        self.live = live_values(self.blocks) | {self.exit: {}}
+        self.live: dict[Block, dict[Value, None]] = live_values(self.blocks) | {self.exit: {}}
         self.types: dict[Hashable, Type] = {LABEL: index}
         self.types |= {value: value.type for values in self.live.values() for value in values}
         self.types |= {_Passed(value): value.type for block in self.numbers for value in block.args}
