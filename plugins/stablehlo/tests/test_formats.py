@@ -133,7 +133,7 @@ def test_shard_map_in_an_export():
     sum_rows = jax.shard_map(
         lambda x: jax.lax.psum(x, "x"), mesh=mesh, in_specs=spec("x", "y"), out_specs=spec(None, "y")
     )
-    argument = jax.ShapeDtypeStruct((4, 6), np.float32, sharding=jax.sharding.NamedSharding(mesh, spec("x")))
+    argument = jax.ShapeDtypeStruct((4, 6), np.float32, sharding=jax.sharding.NamedSharding(mesh, spec("x", "y")))
     program = comp.compile(bytes(jax.export.export(jax.jit(sum_rows), platforms=["cpu"])(argument).serialize()))
     x = np.arange(24, dtype=np.float32).reshape(4, 6)
     np.testing.assert_array_equal(program["main"](x), x[:2] + x[2:])
