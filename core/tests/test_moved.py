@@ -20,3 +20,12 @@ def test_the_released_forms_of_import():
     assert cache.__name__ == "comp.driver.cache"
     assert describe((2,), "f4") == "2xf32"
     assert unknown("pass", "cze", ["cse"]).hint == "did you mean 'cse'?"
+
+
+def test_channels_are_found_where_they_were():
+    from comp.hooks import ChannelSpec
+    from comp.registry import Registry
+
+    registry = Registry.load(["hal"])
+    assert isinstance(registry.channel("threads"), ChannelSpec)
+    assert list(registry.channels) == ["threads"]

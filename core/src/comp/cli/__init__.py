@@ -69,6 +69,8 @@ def invoke(arguments: Sequence[str]) -> None:
     if name not in commands:
         raise unknown("command", name, commands)
     function = resolve(commands[name].run)
+    if hasattr(function, "with_options"):  # It is made by `with_job`, which runs too early to know the plugins.
+        function = function.with_options(default_registry().compile_options.values())
     if rest or inspect.signature(function).parameters:
         _run_with_typer(commands[name], function, rest)
     else:  # Typer takes longer to start than all the rest of such a command.

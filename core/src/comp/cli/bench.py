@@ -9,14 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
-from comp.cli.options import File, FunctionName, Inputs, entry_name, open_program, with_job
+from comp.cli.options import File, FunctionName, Inputs, entry_name, is_saved, open_program, with_job
 from comp.cli.table import print_table
 from comp.driver.job import Job
 from comp.errors import Error
 from comp.files.arguments import RANDOM, read_arguments
 from comp.hooks import resolve
 from comp.pipelines.route import choose_target
-from comp.program import DispatchProfile, Function, Profile
+from comp.program import DispatchProfile, Function, Profile, Program
 
 _SHOWN_LINES = 4
 
@@ -35,7 +35,7 @@ def bench(
     if cores and not profile:
         raise Error("--cores is an estimate from the profile", hint="add --profile")
     start = perf_counter()
-    program = open_program(file, _planned_for(cores, job))
+    program = _planned_for(cores, file, job)
     ready = perf_counter() - start
     name = entry_name(program, function)
     arguments = read_arguments(inputs or [RANDOM], program[name].parameters)
@@ -55,15 +55,19 @@ def bench(
     if "cores" not in inspect.signature(measure).parameters:
         raise Error(f"the target '{target.name}' has no estimate for other numbers of cores")
     estimate = measure(program, name, arguments, repeats, cores=cores)
-    alone = measure(open_program(file, _planned_for(1, job)), name, arguments, repeats, cores=1)
+    alone = measure(_planned_for(1, file, job), name, arguments, repeats, cores=1)
     print(f"\nThe times below are an estimate for {cores} cores, which ignores memory bandwidth.")
     _print_profile(estimate)
     print(f"planned for one core, and run on one: {_duration(alone.seconds)}")
     print(f"estimated speed-up on {cores} cores: {alone.seconds / estimate.seconds:.1f}x")
 
 
-def _planned_for(cores: int | None, job: Job) -> Job:
-    return replace(job, context=replace(job.context, settings=replace(job.context.settings, cores=cores)))
+def _planned_for(cores: int | None, file: str, job: Job) -> Program:
+    """A saved program keeps the plan that it has."""
+    if not is_saved(file, job):
+        settings = replace(job.context.settings, options={**job.context.settings.options, "cores": cores})
+        job = replace(job, context=replace(job.context, settings=settings))
+    return open_program(file, job)
 
 
 def _time_calls(function: Function, arguments: Sequence[Any], seconds: float) -> list[float]:

@@ -19,12 +19,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
 import pluggy
 
 from comp.errors import Error
+from comp.moved import moved_names
 
 HOOK_VERSION = 1
 
@@ -32,6 +34,13 @@ hookspec = pluggy.HookspecMarker("comp")
 hookimpl = pluggy.HookimplMarker("comp")
 
 Ref = Any
+
+__getattr__ = moved_names(__name__)
+
+_KERNEL_OPTIONS = {
+    *("source", "path", "target", "pipeline", "target_pipeline", "pipelines", "params", "spare_params", "registry"),
+    *("options", "verify_each", "print_after", "timing", "help"),
+}
 
 
 def resolve(ref: Ref) -> Any:
@@ -165,17 +174,41 @@ class CustomCallSpec:
 
 
 @dataclass(frozen=True)
-class ChannelSpec:
-    """A way for the devices of a sharded program to talk, chosen by `--channel`. The HAL says what `open` must be.
+class CompileOptionSpec:
+    """A keyword of `comp.compile`, and a flag of each command that compiles: `fast_path` is also `--fast-path`.
 
-    `supervise()`, if given, is a context manager around the whole of a command that names the channel. It yields
+    Passes and targets read it as `context.settings.fast_path`. Its `repr` is part of the compile cache's key.
+    A value must be of the type `kind` (bool, int, float or str), and among `choices` if there are any. In place of
+    that test, `check(value, registry)` may return what to keep, or raise `comp.Error`. `default` is not tested.
+    With `parse`, the flag may be repeated, and `parse(texts)` makes one value of them all. `flag` renames it.
+    An option `at_load` also belongs to `comp.load`, and is checked before anything else can fail.
+    `supervise(value, registry)` is a context manager around the whole of a command that is given the flag. It yields
     whether this process is the one that prints and writes the results.
     """
 
     name: str
+    kind: type
+    default: Any
     summary: str
-    open: Ref
+    choices: tuple[Any, ...] = ()
+    check: Ref = None
+    parse: Ref = None
+    flag: str | None = None
+    metavar: str | None = None
+    at_load: bool = False
     supervise: Ref = None
+
+    def __post_init__(self) -> None:
+        if not self.name.isidentifier() or iskeyword(self.name) or self.name.startswith("_"):
+            raise TypeError(f"the name of a compile option must suit a keyword argument, got '{self.name}'")
+        if _KERNEL_OPTIONS & {self.name, self.spelling.removeprefix("--").replace("-", "_")}:
+            raise TypeError(f"the compile option '{self.name}' has a name or a flag that the kernel uses")
+        if self.kind not in (bool, int, float, str):
+            raise TypeError(f"the kind of the compile option '{self.name}' must be bool, int, float or str")
+
+    @property
+    def spelling(self) -> str:
+        return self.flag or f"--{self.name.replace('_', '-')}"
 
 
 @dataclass(frozen=True)
@@ -257,8 +290,8 @@ class Hooks:
         return ()
 
     @hookspec
-    def comp_channels(self) -> Sequence[ChannelSpec]:
-        """Channels for collectives."""
+    def comp_compile_options(self) -> Sequence[CompileOptionSpec]:
+        """Choices that a user makes for a whole compile."""
         return ()
 
     @hookspec

@@ -58,7 +58,8 @@ class Addition:
 def read_file(path: Path, origin: str) -> tuple[list[Definition], list[Addition]]:
     root = read_document(path)
     parts = root.fields("a file of pipelines", ["pipelines", "points"], [] if "points" in root.value else ["pipelines"])
-    pipelines, points = (parts[key].expect(dict, f"'{key}'") if key in parts else {} for key in ("pipelines", "points"))
+    tables = {key: part.expect(dict, f"'{key}'") for key, part in parts.items()}
+    pipelines, points = tables.get("pipelines", {}), tables.get("points", {})
     definitions = [_definition(name, node, origin) for name, node in pipelines.items()]
     for steps in points.values():
         if any(_points_in(steps)):

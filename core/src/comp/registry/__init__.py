@@ -17,6 +17,7 @@ import comp.plugin
 from comp import hooks
 from comp.errors import Error, unknown
 from comp.hooks import HOOK_VERSION, resolve
+from comp.moved import ReleasedRegistry
 from comp.registry.discovery import KERNEL, Candidate, installed_plugins
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ _KINDS: dict[str, type] = {
     "loaders": hooks.LoaderSpec,
     "runtime_modules": hooks.RuntimeModuleSpec,
     "custom_calls": hooks.CustomCallSpec,
-    "channels": hooks.ChannelSpec,
+    "compile_options": hooks.CompileOptionSpec,
     "commands": hooks.CommandSpec,
     "hooks": hooks.HookSpec,
 }
@@ -64,7 +65,7 @@ class Plugin:
             self.problems.append(f"failed to load: {type(cause).__name__}: {cause}")
 
 
-class Registry:
+class Registry(ReleasedRegistry):
     """The specs of a set of plugins, in tables by name. A broken plugin is noted and left out."""
 
     def __init__(self, plugins: Mapping[str, Any] | None = None) -> None:
@@ -79,7 +80,7 @@ class Registry:
         self.loaders = self.specs(hooks.LoaderSpec)
         self.runtime_modules = self.specs(hooks.RuntimeModuleSpec)
         self.custom_calls = self.specs(hooks.CustomCallSpec)
-        self.channels = self.specs(hooks.ChannelSpec)
+        self.compile_options = self.specs(hooks.CompileOptionSpec)
         self.commands = self.specs(hooks.CommandSpec)
         self._owners: dict[tuple[str, str], str] = {}
         self._loaded_dialects: dict[str, Dialect] = {}
@@ -213,16 +214,6 @@ class Registry:
             hint = f"install {_HOME_OF_TARGET[name]}, with the packages that it requires{others}"
             raise Error(f"the target '{name}' needs a plugin that is not installed or did not load", hint=hint)
         raise unknown("target", name, self.targets)
-
-    def channel(self, name: str) -> hooks.ChannelSpec:
-        if name not in self.channels:
-            raise unknown("channel", name, self.channels)
-        return self.channels[name]
-
-    def join(self, channel: str | None) -> None:
-        """Open a channel before anything else can fail: its other processes would wait for this one for ever."""
-        if channel is not None:
-            resolve(self.channel(channel).open)()
 
     def custom_call(self, name: str) -> Callable[..., Any]:
         """The code of a custom call as a Python function `(call, *arrays)`, whatever it is written in."""

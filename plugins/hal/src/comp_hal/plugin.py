@@ -1,7 +1,7 @@
 """What the hal plugin contributes."""
 
-from comp.hooks import ChannelSpec, CustomCallSpec, DialectSpec, PassSpec, hookimpl
-from comp_hal.collectives.specs import CHANNELS, CUSTOM_CALLS
+from comp.hooks import CompileOptionSpec, CustomCallSpec, DialectSpec, HookSpec, PassSpec, hookimpl
+from comp_hal.collectives.specs import CHANNEL_OPTION, CHANNELS, CHANNELS_HOOK, CUSTOM_CALLS, ChannelSpec
 
 HOOK_VERSION = 1
 REQUIRES = ("std", "shape", "vm")
@@ -10,6 +10,16 @@ REQUIRES = ("std", "shape", "vm")
 @hookimpl
 def comp_dialects() -> list[DialectSpec]:
     return [DialectSpec("hal", load="comp_hal.ops:hal")]
+
+
+@hookimpl
+def comp_hooks() -> list[HookSpec]:
+    return [CHANNELS_HOOK]
+
+
+@hookimpl
+def comp_compile_options() -> list[CompileOptionSpec]:
+    return [CHANNEL_OPTION]
 
 
 @hookimpl

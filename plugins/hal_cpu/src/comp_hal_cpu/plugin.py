@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from comp.hooks import Option, PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
+from comp.hooks import CompileOptionSpec, Option, PassSpec, RuntimeModuleSpec, TargetSpec, hookimpl
 from comp_codegen.ext.specs import LibraryKernelSpec
 from comp_codegen.observers import KernelObserverSpec
 
@@ -21,6 +21,14 @@ def comp_targets() -> list[TargetSpec]:
             fingerprint="comp_hal_cpu.passes:fingerprint",
             profile="comp_hal_cpu.profile:profile",
         )
+    ]
+
+
+@hookimpl
+def comp_compile_options() -> list[CompileOptionSpec]:
+    return [
+        CompileOptionSpec("cpu", str, None, "The CPU to compile for, such as x86-64-v3.", metavar="NAME"),
+        CompileOptionSpec("cores", int, None, "The cores to cut work for; by default, this machine's.", metavar="N"),
     ]
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from comp.hooks import ChannelSpec, hookimpl
+from comp.hooks import hookimpl
+from comp_hal.collectives.specs import ChannelSpec
 
 HOOK_VERSION = 1
 REQUIRES = ("hal",)

@@ -26,6 +26,11 @@ def comp_dialects() -> list[Any]:
 
 
 @hookimpl
+def comp_compile_options() -> list[Any]:
+    return _declared("COMPILE_OPTIONS")
+
+
+@hookimpl
 def comp_formats() -> list[Any]:
     return _declared("FORMATS")
 

@@ -15,7 +15,7 @@ def build_program(module: Module, context: Context) -> Program:
     try:
         return Program(image, context)
     except Error as error:
-        if context.settings.cpu is None:
+        if context.settings.options.get("cpu") is None:  # The program is for this machine.
             raise
         return ForeignProgram(image, error)
 

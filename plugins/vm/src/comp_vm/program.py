@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from comp.errors import Error
 from comp.files import protected
 from comp.hooks import resolve
-from comp.program.loading import loading_context
+from comp.program.loading import loading_context, loading_options
 from comp_vm import _interpreter, container
 from comp_vm._interpreter import Cancellation
 from comp_vm.bytecode.image import Image, Import
@@ -28,7 +28,7 @@ class Program:
     """Compiled functions, by name. `modules` holds the runtime modules that they import."""
 
     def __init__(self, image: Image, context: Context) -> None:
-        self._describe(image, _Recipe(image, context.settings.channel))
+        self._describe(image, _Recipe(image, loading_options(context)))
         self.modules: dict[str, Any] = {}
         self._exports = _Exports(image)
         machine = _interpreter.Module(
@@ -91,17 +91,17 @@ class _Recipe:
     """Unpickles as a program. Functions hold this, since holding their program would be a cycle."""
 
     image: Image
-    channel: str | None
+    options: dict[str, Any]
     foreign: Error | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (container.to_bytes(self.image), self.channel, self.foreign is not None)
+        return _unpickle, (container.to_bytes(self.image), self.options, self.foreign is not None)
 
 
-def _unpickle(saved: bytes, channel: str | None, may_be_foreign: bool) -> Program:
+def _unpickle(saved: bytes, options: dict[str, Any], may_be_foreign: bool) -> Program:
     image = container.from_bytes(saved)
     try:
-        return Program(image, loading_context(channel))
+        return Program(image, loading_context(options))
     except Error as error:
         if not may_be_foreign:
             raise
@@ -124,7 +124,7 @@ class ForeignProgram(Program):
     """A program for another machine. It can be saved, and asking for a function says why it cannot run here."""
 
     def __init__(self, image: Image, reason: Error) -> None:
-        self._describe(image, _Recipe(image, None, reason))
+        self._describe(image, _Recipe(image, {}, reason))
         self.reason = reason
         self.modules, self.functions = {}, {}
 

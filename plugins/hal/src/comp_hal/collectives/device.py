@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from comp.errors import Error, unknown
+from comp.errors import Error
 from comp.hooks import resolve
 from comp_hal.collectives.channel import Channel, World
+from comp_hal.collectives.choice import channel_named
 from comp_hal.collectives.specs import DEFAULT_CHANNEL
 from comp_vm.custom_calls import CallSite
 
@@ -38,10 +39,8 @@ current: ContextVar[Device | None] = ContextVar("device", default=None)
 
 
 def open_world(site: CallSite) -> World:
-    name, channels = site.context.settings.channel or DEFAULT_CHANNEL, site.context.registry.channels
-    if name not in channels:
-        raise unknown("channel", name, channels)
-    world: World = resolve(channels[name].open)()
+    spec = channel_named(site.context.settings.channel or DEFAULT_CHANNEL, site.context.registry)
+    world: World = resolve(spec.open)()
     return world
 
 

@@ -1,6 +1,6 @@
 """What this package contributes to the plugin."""
 
-from comp.hooks import CustomCallSpec, DialectSpec, Option, PassSpec, PatternSpec
+from comp.hooks import CompileOptionSpec, CustomCallSpec, DialectSpec, Option, PassSpec, PatternSpec
 
 DIALECTS = [DialectSpec("hlo_ext", "comp_stablehlo.prepare.windows:hlo_ext")]
 CUSTOM_CALLS = [CustomCallSpec("comp.absent_call", "comp_stablehlo.prepare.platforms:refuse")]
@@ -55,5 +55,25 @@ PASSES = [
         "Turn the remaining custom calls into calls of functions that the runtime provides.",
         run="comp_stablehlo.prepare.outline_calls:run",
         removes=("stablehlo.custom_call",),
+    ),
+]
+
+COMPILE_OPTIONS = [
+    CompileOptionSpec(
+        "shapes",
+        str,
+        None,
+        "The next argument's shape; _ leaves it as it is.",
+        check="comp_stablehlo.prepare.options:check_shapes",
+        parse="comp_stablehlo.prepare.options:parse_shapes",
+        flag="--shape",
+        metavar="2x3",
+    ),
+    CompileOptionSpec(
+        "donate",
+        bool,
+        False,
+        "Let calls overwrite the arguments marked for it.",
+        check="comp_stablehlo.prepare.options:check_donate",
     ),
 ]
