@@ -9,6 +9,7 @@ these libraries to run them: `comp bench FOLDER/NAME/model.mlir --input FOLDER/N
 """
 
 import argparse
+import os
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +18,8 @@ import jax.numpy as jnp
 import numpy as np
 
 PROGRAMS = {}
+
+os.environ["EQX_ON_ERROR"] = "nan"  # Otherwise Equinox raises through a Python callback, which no file can hold.
 
 
 def program(*libraries, x64=True):
