@@ -24,6 +24,10 @@ OUTPUT = "%0 = load %a\n%1 = add  %0, %0\n%2 = mul %1, %0\nreturn %2\n"
         ("CHECK: add [[X:%.]], [[X]]", "CHECK: mul [[X:%.]], [[X]]"),
         ("CHECK: {{l.{2}d}} %a", "CHECK: l..d"),
         ("CHECK-LABEL: return", "CHECK-NXET: return"),
+        ("CHECK-LABEL: %0 =; CHECK: add; CHECK-LABEL: %2", "CHECK-LABEL: load; CHECK: mul; CHECK-LABEL: %0"),
+        ("CHECK-DAG: add; CHECK-LABEL: %2 =", "CHECK-DAG: mul; CHECK-LABEL: %1"),
+        ("CHECK-LABEL: load; CHECK-NOT: return; CHECK-LABEL: mul", "CHECK-NOT: add; CHECK-LABEL: mul"),
+        ("CHECK-LABEL: add; CHECK-NEXT: mul", "CHECK-LABEL: [[X:%.]] = add"),
     ],
 )
 def test_directives(holds, fails):

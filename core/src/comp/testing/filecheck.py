@@ -1,6 +1,7 @@
 """The part of LLVM's FileCheck that IR tests need.
 
-    CHECK: text         occurs after the last match; also CHECK-LABEL, and CHECK-COUNT-3 for three in a row
+    CHECK: text         occurs after the last match; CHECK-COUNT-3 asks for three in a row
+    CHECK-LABEL: text   is found first, and cuts the output there: no other check can match across a label
     CHECK-NEXT: text    occurs on the line after the last match
     CHECK-SAME: text    occurs later on the same line
     CHECK-NOT: text     does not occur between the matches around it
@@ -12,6 +13,8 @@ In text, `{{regex}}` is a regular expression, `[[X:regex]]` names what one match
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 _DIRECTIVE = re.compile(r"//\s*CHECK(?:-([A-Z]+)(?:-(\d+))?)?:(.*)")
 _PART = re.compile(r"\{\{(.*?\}*)\}\}|\[\[([A-Za-z_]\w*)(?::((?:\[[^\]]*\]|[^\]])*))?\]\]|(\s+)|(.)")
@@ -20,24 +23,52 @@ _KINDS = (None, "LABEL", "COUNT", "NEXT", "SAME", "NOT", "DAG")
 
 def filecheck(output: str, checks: str) -> None:
     """Raise `AssertionError` unless `output` satisfies the directives in the comments of `checks`."""
-    checker = _Checker(output)
+    checker, section = _Checker(output), []
+    for directive in _directives(checks):
+        section.append(directive)
+        if directive.kind == "LABEL":
+            checker.check_section(section, checker.end_of_label(directive))
+            section = []
+    checker.check_section(section, len(output))
+
+
+class _Directive(NamedTuple):
+    kind: str | None
+    text: str
+    label: str  # for a message
+
+
+def _directives(checks: str) -> Iterator[_Directive]:
     for number, line in enumerate(checks.split("\n"), 1):
-        if directive := _DIRECTIVE.search(line):
-            label = f"line {number}: {directive[0].strip()}"
-            if directive[1] not in _KINDS or not directive[3].strip():
+        if found := _DIRECTIVE.search(line):
+            kind, text, label = found[1], found[3].strip(), f"line {number}: {found[0].strip()}"
+            if kind not in _KINDS or not text:
                 raise AssertionError(f"{label}\nis not a directive that can be checked")
-            for _ in range(int(directive[2] or 1)):
-                checker.check(directive[1], directive[3].strip(), label)
-    checker.check_absent(len(output))
+            if kind == "LABEL" and any(part[2] for part in _PART.finditer(text)):
+                raise AssertionError(f"{label}\ncannot define or use a variable, since labels are matched first")
+            yield from [_Directive(kind, text, label)] * int(found[2] or 1)
 
 
 class _Checker:
     def __init__(self, output: str) -> None:
         self.output = output
         self.position = 0
+        self.end = 0  # of the section in hand
         self.variables: dict[str, str] = {}
         self.absent: list[tuple[str, str]] = []
         self.unordered: list[tuple[int, int]] = []  # what the current run of CHECK-DAGs has matched
+
+    def end_of_label(self, directive: _Directive) -> int:
+        if match := self.compile(directive.text).search(self.output, self.end):
+            return match.end()
+        raise self.failure(directive.label, "has no match from", self.end)
+
+    def check_section(self, directives: list[_Directive], end: int) -> None:
+        """A section ends with the next label, which is matched again as its last check."""
+        self.position, self.end = self.end, end
+        for directive in directives:
+            self.check(*directive)
+        self.check_absent(end)
 
     def check(self, kind: str | None, text: str, label: str) -> None:
         if kind != "DAG":
@@ -45,7 +76,7 @@ class _Checker:
         if kind == "NOT":
             self.absent.append((text, label))
             return
-        start, end = self.position, len(self.output)
+        start, end = self.position, self.end
         if kind == "NEXT":
             start = min(self.line_end(start) + 1, end)
         if kind in ("NEXT", "SAME"):
@@ -76,8 +107,8 @@ class _Checker:
                 raise self.failure(label, "matches at", match.start())
 
     def line_end(self, offset: int) -> int:
-        end = self.output.find("\n", offset)
-        return len(self.output) if end < 0 else end
+        end = self.output.find("\n", offset, self.end)
+        return self.end if end < 0 else end
 
     def compile(self, text: str) -> re.Pattern[str]:
         defined: set[str] = set()
