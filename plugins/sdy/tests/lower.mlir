@@ -42,7 +42,7 @@ func.func @hints(%x: tensor<8xf32>) -> tensor<8xf32> {
 // "y" is major here, though minor in the mesh.
 // CHECK: stablehlo.custom_call @hal.launch(%x)
 // CHECK-SAME: inputs = [{counts = [4], tiles = {{\[\[}}0, 2, 1, 3]]}]
-// CHECK: func.func @device.{{.*}}: tensor<2xf32>) -> tensor<2xf32> attributes {iree.reflection = {hidden = "true"}}
+// CHECK: func.func @device.{{.*}}: tensor<2xf32>) -> tensor<2xf32> attributes {func.interface = #func.interface<hidden = true>}
 // CHECK-NEXT: stablehlo.negate
 // CHECK: func.func @main.local({{.*}}: tensor<2xf32>) -> tensor<2xf32>
 // CHECK-NEXT: @hal.launch_local

@@ -11,7 +11,7 @@ module @outer {
 }
 
 // -----
-// CHECK: vm.func private @f(%{{.*}}: i32, %{{.*}}: i64) attributes {iree.reflection = {f = "x"}} {
+// CHECK: vm.func private @f(%{{.*}}: i32, %{{.*}}: i64) attributes {func.interface = #func.interface<notes = {f = "x"}>} {
 // CHECK-NOT: vm.export
 module {
   module {

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from comp import Context
-from comp.ir import UNIT, DictAttr, MemRefType, Op
+from comp.ir import UNIT, MemRefType, Op
 from comp_affine import ops as affine
 from comp_std import func, memref
+from comp_std.interface import Interface
 
 
 def run(module: Op, context: Context) -> None:
@@ -17,6 +18,5 @@ def run(module: Op, context: Context) -> None:
                 if isinstance(argument.type, MemRefType)
                 and not all(isinstance(user, (affine.Load, memref.Load)) for user in argument.uses)
             )
-            reflection = function.attrs.get("iree.reflection", {})
-            function.attrs["iree.reflection"] = DictAttr(reflection, signature=function.function_type, written=written)
+            Interface.update(function, signature=function.function_type, written=written)
             function.attrs.setdefault("iree.module.export", UNIT)

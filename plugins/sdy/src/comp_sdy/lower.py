@@ -14,6 +14,7 @@ from comp_stablehlo.collectives.calls import Functions, call_hal
 from comp_stablehlo.collectives.mesh import Axis, DeviceMesh
 from comp_std import func
 from comp_std.checks import types_of
+from comp_std.interface import Interface
 
 patterns = PatternSet()
 
@@ -78,7 +79,7 @@ def _tiling(op: ops.ManualComputation, mesh: DeviceMesh, sharding: Sharding) -> 
 def _offer_local_form(op: ops.ManualComputation, device: func.Func, config: Any, functions: Functions) -> None:
     """If `@f` is nothing but this computation, add `@f.local`, which takes and gives one device's shards."""
     whole = op.parent_op
-    if not isinstance(whole, func.Func) or not whole.is_public or "hidden" in whole.attrs.get("iree.reflection", ()):
+    if not isinstance(whole, func.Func) or not whole.is_public or Interface.of(whole).hidden:
         return
     name, block = f"{whole.sym_name}.local", whole.entry
     sources, returned = [_unhinted(value) for value in op.inputs], [_unhinted(v) for v in block.terminator.operands]
@@ -96,7 +97,7 @@ def _offer_local_form(op: ops.ManualComputation, device: func.Func, config: Any,
     }
     type = device.function_type
     inputs, results = [type.inputs[i] for i in order], [type.results[value.index] for value in returned]
-    local = functions.add(name, inputs, results, op, tilings=json.dumps(tilings))
+    local = functions.add(name, inputs, results, op, Interface(notes=DictAttr(tilings=json.dumps(tilings))))
     b = Builder(local.entry, loc=op.loc)
     arguments = [local.entry.args[source.index] for source in sources]
     values = call_hal(

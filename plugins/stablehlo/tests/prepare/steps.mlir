@@ -1,5 +1,5 @@
 // RUN: comp opt --passes stablehlo-export-functions
-// CHECK: @main{{.*}}iree.module.export, iree.reflection = {names = ["x"], signature = (tensor<2xf32>) -> ()}
+// CHECK: @main{{.*}}#func.interface<signature = (tensor<2xf32>) -> (), names = ["x"]>, iree.module.export
 // CHECK: @helper() {
 func.func @main(%x: tensor<2xf32> {jax.arg_info = "x"}) {
   return

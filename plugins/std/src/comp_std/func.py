@@ -21,8 +21,10 @@ from comp.ir import (
     codecs,
 )
 from comp_std.checks import expect_types, types_of
+from comp_std.interface import Interface
 
 func = Dialect("func", "Functions, calls and returns.")
+func.attribute("interface")(Interface)
 
 ARGUMENT_NAME = "comp.name"
 """The key in `arg_attrs` of the name that an exporter gave to an argument by its location."""
@@ -81,6 +83,7 @@ class Func(Op):
             dicts = self.attrs.get(key)
             if dicts is not None and (len(dicts) != count or not all(isinstance(item, dict) for item in dicts)):
                 raise self.error(f"needs {count} dictionaries in '{key}'")
+        Interface.of(self)
         if not self.is_declaration:
             expect_types(self, "block arguments", self.entry.args, type.inputs)
         elif self.is_public:

@@ -113,7 +113,7 @@ class FunctionUser(Op):
 
 @vm.op("export")
 class Export(FunctionUser):
-    """Lets Python call a function as `name`. Without `iree.reflection` on the function, `signature` types the call."""
+    """Lets Python call a function as `name`. `signature` types the call if `func.interface` does not."""
 
     name: Attr[str]
     signature: Attr[FunctionType | None]

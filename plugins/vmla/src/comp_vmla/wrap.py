@@ -7,9 +7,9 @@ An entry point loads its input bindings, calls its function, and stores the resu
 from comp.context import Context
 from comp.ir import Block, Builder, Op, Region, symbols
 from comp_hal import ops as hal
-from comp_std import func
+from comp_std import func, interface
 
-HOST_ATTRIBUTES = ("iree.module.export", "iree.reflection")
+HOST_ATTRIBUTES = ("iree.module.export", interface.ATTRIBUTE, interface.IREE_ATTRIBUTE)
 
 
 def unused_name(wanted: str, taken: dict[str, Op]) -> str:

@@ -34,6 +34,7 @@ from comp_hal.passes.plan_memory import ARENA_BYTES
 from comp_hal.storage import ALIASES, Storages, static_bytes
 from comp_shape.shapex import shapex
 from comp_std import arith, func, tensor
+from comp_std.interface import Interface
 from comp_vm import ops as vm
 
 _STORED_SPLAT_BYTES = 1024  # a bigger splat is filled in where it is needed
@@ -165,7 +166,7 @@ class _Lowering:
     def _may_be_ours(self, storage: Value) -> bool:
         """Whether a buffer may turn out to be free for an update. One that cannot is copied by all threads."""
         if storage.owner is self.function.entry:
-            return not self.function.is_public or bool(self.function.attrs.get("iree.reflection", {}).get("donated"))
+            return not self.function.is_public or bool(Interface.of(self.function).donated)
         is_in_arena = storage in self.places and self.places[storage].value is self.arena
         return not is_in_arena and not isinstance(storage.owner, (arith.Constant, hal.GlobalLoad, tensor.Empty))
 

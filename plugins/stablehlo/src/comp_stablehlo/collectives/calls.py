@@ -9,6 +9,7 @@ from comp.ir import Builder, DictAttr, Op, Type, Value, enclosing_table, symbols
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.dialects.calls import TYPED_FFI
 from comp_std import func
+from comp_std.interface import Interface
 
 
 def call_hal(
@@ -35,9 +36,11 @@ class Functions:
         self.block = table.regions[0].entry
         self.symbols = symbols(table)
 
-    def add(self, name: str, inputs: Sequence[Type], results: Sequence[Type], user: Op, **reflection: str) -> func.Func:
-        attrs: dict[str, Any] = {"iree.reflection": DictAttr(reflection)}
-        function = func.Func.build(Builder(self.block, loc=user.loc), name, inputs, results, **attrs)
+    def add(
+        self, name: str, inputs: Sequence[Type], results: Sequence[Type], user: Op, interface: Interface
+    ) -> func.Func:
+        function = func.Func.build(Builder(self.block, loc=user.loc), name, inputs, results)
+        interface.stamp(function)
         self.symbols[name] = function
         return function
 
@@ -46,4 +49,4 @@ class Functions:
         name = f"{stem}.{len(self.symbols)}"
         while name in self.symbols:
             name += "_"
-        return self.add(name, inputs, results, user, hidden="true")
+        return self.add(name, inputs, results, user, Interface(hidden=True))

@@ -13,6 +13,7 @@ from comp.errors import Error
 from comp.ir import DictAttr, Location, Module, symbols
 from comp_stablehlo.formats import artifact
 from comp_stablehlo.formats.specs import BYTECODE_MAGIC
+from comp_std.interface import Interface
 
 if TYPE_CHECKING:
     from comp.registry import Registry
@@ -103,5 +104,5 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
         raise Error(message, Location(origin=filename)) from None
     module = artifact.read(bytecode, registry, filename)
     if main := symbols(module).get("main"):
-        main.attrs["iree.reflection"] = DictAttr(call=json.dumps(call, separators=(",", ":")))
+        Interface(notes=DictAttr(call=json.dumps(call, separators=(",", ":")))).stamp(main)
     return module

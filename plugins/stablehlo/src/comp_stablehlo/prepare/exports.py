@@ -13,6 +13,7 @@ from comp.files.names import ArgumentNames
 from comp.ir import DTYPES, DYNAMIC, UNIT, Builder, DenseAttr, DictAttr, Op, TensorType, TupleType, Value, references
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_std import func, tensor
+from comp_std.interface import Interface
 
 _NAME_KEYS = ("jax.arg_info", func.ARGUMENT_NAME)
 _DONATION_KEYS = ("tf.aliasing_output", "jax.buffer_donor")
@@ -26,7 +27,7 @@ def run(root: Op, context: Context) -> None:
     if settings.shapes or settings.params or settings.donate:
         entry = _entry_function(root, public)
     for function in public:
-        if "signature" not in function.attrs.get("iree.reflection", ()):
+        if Interface.of(function).signature is None:
             _export(function, settings if function is entry else Settings())
 
 
@@ -49,14 +50,13 @@ def _export(function: func.Func, settings: Settings) -> None:
         function.arg_attrs = tuple(attrs[argument] for argument in arguments)
     if settings.shapes:
         _refine(function, settings.shapes)
-    reflection: dict[str, Any] = {**function.attrs.get("iree.reflection", {}), "signature": function.function_type}
+    Interface.update(function, signature=function.function_type)
     if any(names[argument] for argument in arguments):
-        reflection["names"] = tuple(names[argument] or f"arg{argument.index}" for argument in arguments)
+        Interface.update(function, names=tuple(names[argument] or f"arg{argument.index}" for argument in arguments))
     if settings.donate:
         marked = [arg.index for arg in arguments if any(key in attrs[arg] for key in _DONATION_KEYS)]
-        reflection["donated"] = _donated(function, marked if settings.donate is True else settings.donate)
+        Interface.update(function, donated=_donated(function, marked if settings.donate is True else settings.donate))
     function.attrs.setdefault("iree.module.export", UNIT)
-    function.attrs["iree.reflection"] = DictAttr(reflection)
 
 
 def _donated(function: func.Func, positions: Sequence[int]) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comp.context import Context
-from comp.ir import DYNAMIC, Block, Builder, DictAttr, FunctionType, Op, TensorType, Value, references
+from comp.ir import DYNAMIC, Block, Builder, FunctionType, Op, TensorType, Value, references
 from comp.passes import cse
 from comp.rewrite import apply_patterns, erase_dead
 from comp_shape.extents import make_shape
@@ -22,6 +22,7 @@ from comp_stablehlo.shapes.refinement import Refiner
 from comp_stablehlo.shapes.rules import rule_for
 from comp_std import cf, func, scf, tensor
 from comp_std.checks import types_of
+from comp_std.interface import Interface
 
 _NEED_SIZES = frozenset((*SHAPE_TAKING, hlo.GetDimensionSize, tensor.Dim, cf.Assert))
 
@@ -122,16 +123,14 @@ class _Rewrite:
     def _has_plain_results(self) -> bool:
         """Whether callers see the results in the function's own types, so that these may be refined together."""
         function = self.function
-        signature = function.attrs.get("iree.reflection", {}).get("signature", function.function_type)
+        signature = Interface.of(function).signature or function.function_type
         return len(function.body.blocks) == 1 and signature.results == function.function_type.results
 
     def _update_signature(self) -> None:
         function, plain = self.function, self._has_plain_results()
         function.update_type()
-        reflection = function.attrs.get("iree.reflection", {})
-        if plain and "signature" in reflection:
-            signature = FunctionType(reflection["signature"].inputs, function.function_type.results)
-            function.attrs["iree.reflection"] = DictAttr(reflection, signature=signature)
+        if plain and (signature := Interface.of(function).signature):
+            Interface.update(function, signature=FunctionType(signature.inputs, function.function_type.results))
 
 
 def _unbounded(type: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from comp.ir import Block, Location, Op, Type, Value
+from comp_std.interface import Interface
 from comp_vm import ops as vm
 from comp_vm.bytecode.image import Export, Global, Image, Import, Routine, SourceLine
 from comp_vm.bytecode.instructions import OPCODES
@@ -51,10 +52,10 @@ def _expect_registers(op: Op, signature: Signature, arguments: str, results: str
 
 
 def _export(op: vm.Export, function: vm.Func, tables: Tables) -> Export:
-    reflection, type = function.attrs.get("iree.reflection", {}), function.function_type
-    signature = signature_of(reflection.get("signature") or op.signature or type, reflection, op)
+    interface, type = Interface.of(function), function.function_type
+    signature = signature_of(interface.signature or op.signature or type, interface, op)
     _expect_registers(op, signature, _kinds(type.inputs), _kinds(type.results))
-    texts = {key: value for key, value in reflection.items() if isinstance(value, str)}
+    texts = {**interface.notes, "hidden": "true"} if interface.hidden else dict(interface.notes)
     return Export(op.name, tables.routines[op.callee], signature, texts)
 
 
@@ -233,7 +234,7 @@ class RoutineEncoder:
         self.emit(name, callee, len(op.operands), *op.operands, len(op.results), *op.results, loc=op.loc)
 
     def custom_call(self, op: vm.CustomCall) -> None:
-        signature = signature_of(op.call["signature"], {}, op)
+        signature = signature_of(op.call["signature"], Interface(), op)
         self.call("invoke", self.tables.import_for(op, op.call["name"], to_plain(op.call.get("config")), signature), op)
 
     def assertion(self, op: vm.Assert) -> None:

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from comp.errors import Error
 from comp.ir import DTYPES, DYNAMIC, FunctionType, MemRefType, Op, ShapedType, TupleType, Type
-from comp_vm.plain import to_plain
+from comp_std.interface import Interface
 from comp_vm.signature import Signature, Slot
 
 MAX_RANK = 64  # NumPy's
 
 
-def signature_of(type: FunctionType, reflection: Mapping[str, Any], user: Op) -> Signature:
-    """`reflection` may list the arguments' `names`, and the positions of the `donated` and `written` ones."""
+def signature_of(type: FunctionType, interface: Interface, user: Op) -> Signature:
     inputs = list(_leaves(type.inputs))
-    names = to_plain(reflection.get("names", ()))
-    donated = set(to_plain(reflection.get("donated", ())))
-    written = set(to_plain(reflection.get("written", tuple(range(len(inputs))))))
+    names, donated = interface.names, set(interface.donated)
+    written = set(range(len(inputs)) if interface.written is None else interface.written)
     arguments = [
         _slot(leaf, user, names[i] if len(names) == len(inputs) else None, i in donated, i in written)
         for i, leaf in enumerate(inputs)

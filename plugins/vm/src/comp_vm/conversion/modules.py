@@ -6,11 +6,11 @@ from comp.context import Context
 from comp.ir import Block, Builder, FunctionType, Module, Op, Region, symbols
 from comp.rewrite import apply_patterns
 from comp_std import func
+from comp_std.interface import Interface
 from comp_vm import ops as vm
 from comp_vm.conversion.functions import BodyConverter, held_as
 
 EXPORT = "iree.module.export"
-REFLECTION = "iree.reflection"
 INITIALIZER = "vm.initializer"
 METADATA = "comp.metadata"
 _BUILT_IN = {"builtin", "func", "arith", "cf", "scf", "vm"}  # Other dialects come through their plugins' patterns.
@@ -49,11 +49,11 @@ def _convert_function(function: func.Func, table: dict[str, Op], b: Builder) -> 
     inputs, results = ([held_as(type, function.loc) for type in side] for side in (original.inputs, original.results))
     body = BodyConverter(table).convert(function)
     converted = b.create(vm.Func, regions=[body], sym_name=name, function_type=FunctionType(inputs, results))
-    converted.attrs.update(
-        {key: function.attrs[key] for key in (REFLECTION, "sym_visibility") if key in function.attrs}
-    )
+    if function.sym_visibility:
+        converted.attrs["sym_visibility"] = function.sym_visibility
+    (interface := Interface.of(function)).stamp(converted)
     if (exported := function.attrs.get(EXPORT)) is not None:
-        is_typed = "signature" in function.attrs.get(REFLECTION, ()) or original is converted.function_type
+        is_typed = interface.signature is not None or original is converted.function_type
         public_name = exported if isinstance(exported, str) else name
         b.create(vm.Export, callee=name, name=public_name, signature=None if is_typed else original)
     if INITIALIZER in function.attrs:
