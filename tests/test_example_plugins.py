@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 import comp
 from comp.registry import Registry
-from comp.testing import compare_targets
+from comp.testing import compare_targets, run_comp
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "plugins"
 
@@ -59,3 +60,25 @@ def test_custom_calls_in_python_and_c(registry, target):
 def test_a_target_of_its_own(registry):
     result = compare_targets(EXAMPLES / "interpreter/gate.mlir", targets=["interpreter", "cpu"], registry=registry)
     assert result.shape == (2, 3)
+
+
+@pytest.mark.parametrize("target", ["cpu", "vmla"])
+def test_a_pass_at_a_point_runs_unasked_and_follows_its_option(registry, target):
+    source, x = EXAMPLES / "shortcuts/thirds.mlir", np.float32([5, 7, 10, 14])
+    exact, fast = (comp.compile(source, target, registry=registry, **o)["main"](x) for o in ({}, {"division": "fast"}))
+    assert np.array_equal(exact, [x / 3, x / 4])
+    assert np.array_equal(fast, [x * np.float32(1 / 3), x / 4])
+    assert not np.array_equal(exact, fast)
+
+
+def test_the_command_line_shows_who_added_a_pass_and_a_user_can_drop_it(registry, monkeypatch, tmp_path):
+    monkeypatch.setattr("comp.registry._load_once", lambda _: registry)
+    assert re.search(r"after-prepare +comp_shortcuts +shortcuts-divide", run_comp("pipelines"))
+    assert re.search(r"shortcuts-divide .* added by comp_shortcuts", run_comp("pipelines", "stablehlo-input"))
+    prepare = ("opt", EXAMPLES / "shortcuts/thirds.mlir", "--pipeline", "stablehlo-prepare")
+    assert run_comp(*prepare).count("stablehlo.divide") == 1
+    assert run_comp(*prepare, "--division", "fast").count("stablehlo.divide") == 0
+    (tmp_path / "my.yaml").write_text(
+        "pipelines: {stablehlo-prepare: {steps: [{pipeline: stablehlo-prepare, edits: [{drop: shortcuts-divide}]}]}}"
+    )
+    assert run_comp(*prepare, "--pipelines", tmp_path / "my.yaml").count("stablehlo.divide") == 2

@@ -86,3 +86,8 @@ def test_a_lone_wheel_and_third_party_plugins(clone, run, tmp_path):
     assert "out0: 2x3xf32" in run(
         "comp", "run", examples / "interpreter/gate.mlir", "--target=interpreter", "-i", "random"
     )
+
+    run("pip", "install", examples / "shortcuts")
+    assert "shortcuts-divide" in run("comp", "pipelines", "stablehlo-input")
+    thirds = ("comp", "run", examples / "shortcuts/thirds.mlir", "--input", "5")
+    assert ("1.6666666" in run(*thirds), "1.6666667" in run(*thirds, "--division", "fast")) == (True, True)

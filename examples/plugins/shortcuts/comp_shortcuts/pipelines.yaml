@@ -1,0 +1,2 @@
+points:
+  after-prepare: [shortcuts-divide]
