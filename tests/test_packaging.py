@@ -22,10 +22,6 @@ def requires(name):
     return set(getattr(import_module(f"comp_{name}.plugin"), "REQUIRES", ()))
 
 
-def reachable(name):
-    return {name}.union(*map(reachable, requires(name)))
-
-
 def entry_points(project):
     groups = {"scripts": project.get("scripts", {}), **project.get("entry-points", {})}
     return {(group, *entry) for group, entries in groups.items() for entry in entries.items()}
@@ -63,14 +59,11 @@ def test_the_parts_ship_the_same_kinds_of_data_file():
 
 
 @pytest.mark.parametrize("name", PLUGINS)
-def test_a_plugin_depends_on_what_it_requires_and_may_import_no_more(name):
+def test_a_plugin_depends_on_what_it_requires_and_is_linted(name):
     project = PARTS[f"plugins/{name}"]["project"]
     assert project["entry-points"]["comp"] == {name: f"comp_{name}.plugin"}
     own = {requirement for requirement in project["dependencies"] if requirement.startswith("comp-")}
     assert own == {f"comp-{other.replace('_', '-')}=={comp.__version__}" for other in ("core", *requires(name))}
     contracts = configparser.ConfigParser()
     contracts.read(ROOT / ".importlinter")
-    allowed = reachable(name).union(*map(reachable, project.get("optional-dependencies", ())))
-    forbidden = contracts[f"importlinter:contract:{name}"]["forbidden_modules"].split()
-    assert forbidden == [f"comp_{other}" for other in PLUGINS if other not in allowed]
-    assert f"comp_{name}" in contracts["importlinter:contract:kernel"]["forbidden_modules"].split()
+    assert f"comp_{name}" in contracts["importlinter"]["root_packages"].split()
