@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,11 +13,10 @@ from comp_affine import vector
 from comp_llvm.emit.emitter import RULES, Emitter, rule
 from comp_llvm.emit.operands import as_result, computable, known_lanes, known_number
 from comp_llvm.emit.types import LLVM, constant, holds_storage_floats
-from comp_llvm.numerics import elementary, extrema, integers, libm, widened
+from comp_llvm.numerics import angles, elementary, extrema, integers, powers
 from comp_llvm.numerics.numbers import Numbers
+from comp_llvm.numerics.routines import Routine
 from comp_std import arith, math
-
-Routine = Callable[..., Numbers]
 
 INSTRUCTIONS = {
     arith.AddF: "fadd",
@@ -71,7 +69,7 @@ def _intrinsic(name: str) -> Routine:
 ROUTINES: dict[type[Op], Routine] = {
     **{op: _intrinsic(name) for op, name in INTRINSICS.items()},
     arith.NegF: Numbers.__neg__,
-    arith.RemF: partial(libm.call, "fmod"),
+    arith.RemF: angles.fmod,
     arith.FloorDivSI: integers.floor_divide,
     arith.CeilDivSI: integers.ceil_divide,
     arith.CeilDivUI: integers.ceil_divide_unsigned,
@@ -88,16 +86,15 @@ ROUTINES: dict[type[Op], Routine] = {
     math.Log1p: elementary.log1p,
     math.Rsqrt: elementary.rsqrt,
     math.Tanh: elementary.tanh,
-    math.Atan: widened.atan,
-    math.Atan2: widened.atan2,
-    math.Cbrt: widened.cbrt,
-    math.Cos: widened.cos,
-    math.Exp2: widened.exp2,
-    math.Log2: widened.log2,
-    math.Log10: widened.log10,
-    math.PowF: widened.pow,
-    math.Sin: widened.sin,
-    math.Tan: widened.tan,
+    math.Atan: angles.atan,
+    math.Atan2: angles.atan2,
+    math.Cbrt: powers.cbrt,
+    math.Cos: angles.cos,
+    math.Exp2: powers.exp2,
+    math.Log2: powers.log2,
+    math.Log10: powers.log10,
+    math.Sin: angles.sin,
+    math.Tan: angles.tan,
 }
 
 
@@ -127,6 +124,13 @@ def _fma(e: Emitter, op: Op) -> str:
 @rule(*ROUTINES)
 def _routine(e: Emitter, op: Op) -> str:
     return as_result(op, ROUTINES[type(op)](*[computable(e, operand) for operand in op.operands]))
+
+
+@rule(math.PowF)
+def _power(e: Emitter, op: Op) -> str:
+    base, exponent = op.operands
+    x, known = computable(e, base), known_number(exponent)
+    return as_result(op, powers.pow(x, computable(e, exponent)) if known is None else powers.constant_power(x, known))
 
 
 def _extremum(general: Routine, with_constant: Routine, e: Emitter, op: Op) -> str:

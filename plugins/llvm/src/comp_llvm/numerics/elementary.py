@@ -6,12 +6,12 @@ Each reduces its argument to a short interval, where a polynomial of `coefficien
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 from comp_llvm.numerics import avx512, libm
 from comp_llvm.numerics import coefficients as fits
 from comp_llvm.numerics.exponents import BIAS, MANTISSA_BITS, Whole, split
 from comp_llvm.numerics.numbers import Numbers
+from comp_llvm.numerics.routines import inline
 
 LN2 = math.log(2)
 # ln 2 in two parts, of which the first is short enough for its product with any exponent to be exact.
@@ -35,9 +35,9 @@ def _remainder(x: Numbers, n: Whole, step: float) -> Numbers:
     return n.value.fma(-step * low, n.value.fma(-step * high, x))
 
 
-def _exp_limit(x: Numbers) -> float:
-    """Well past overflow and underflow, and within the reach of `Whole.scale`."""
-    return 1.25 * BIAS[x.element]
+def exp_range(x: Numbers) -> tuple[float, float]:
+    """Just past underflow and overflow, and within the reach of `Whole.scale`."""
+    return -(BIAS[x.element] + MANTISSA_BITS[x.element] + 0.25) * LN2, (BIAS[x.element] + 1.25) * LN2
 
 
 def _saturation(x: Numbers) -> float:
@@ -49,15 +49,19 @@ def _expm1_reduced(r: Numbers) -> Numbers:
     return (r * r).fma(r.polynomial(fits.EXPM1[r.element]), r)
 
 
+@inline
 def exp(x: Numbers) -> Numbers:
-    n, r = _reduce(x.at_least(-_exp_limit(x)).at_most(_exp_limit(x)))
-    if x.code.machine.has_fma:
-        return n.scale(r.polynomial(fits.EXP[x.element]))
-    return n.scale(_expm1_reduced(r) + 1)
+    least, most = exp_range(x)
+    if avx512.available(x):  # A mask costs what a bound does, and spares the lanes that it clears their underflow.
+        n, r = _reduce(x.at_most(most))
+        return n.scale(r.polynomial(fits.EXP[x.element])).where(x < least, 0)
+    n, r = _reduce(x.at_least(least).at_most(most))
+    return n.scale(r.polynomial(fits.EXP[x.element]) if x.code.machine.has_fma else _expm1_reduced(r) + 1)
 
 
+@inline
 def expm1(x: Numbers) -> Numbers:
-    n, r = _reduce(x.at_least(-_saturation(x)).at_most((BIAS[x.element] + 1.25) * LN2))
+    n, r = _reduce(x.at_least(-_saturation(x)).at_most(exp_range(x)[1]))
     half = n.power_of_two(-1)  # 2 ** n itself overflows before the result does.
     result = half.fma(_expm1_reduced(r), half - 0.5) * 2
     return result.where(abs(x) < 2.0**-60, x)
@@ -74,37 +78,37 @@ def tanh(x: Numbers) -> Numbers:
     return above.fma(rest, below) / below.fma(rest, above)
 
 
+@inline
 def erf(x: Numbers) -> Numbers:
     """1 - e ** -u, where u = -log(erfc |x|) is close to a polynomial."""
-    if x.element == "double":
-        return libm.call("erf", x)
-    size = abs(x).at_most(fits.ERF_END)
-    u = size.fma(size.polynomial(fits.ERF), -size)
+    size = abs(x).at_most(fits.ERF_END[x.element])
+    u = size.fma(size.polynomial(fits.ERF[x.element]), -size)
     n = Whole.nearest(u, 1 / LN2)
     power = n.power_of_two()
     return power.fma(_expm1_reduced(_remainder(u, n, 1)), power - 1).intrinsic("copysign", x)
 
 
+@inline
 def erfc(x: Numbers) -> Numbers:
     """e ** -(x * x) over a function that is close to a line. The square is only rounded once it is reduced."""
-    if x.element == "double":
-        return libm.call("erfc", x)
     if not x.code.machine.has_fma:
-        return libm.call("erfc", x.cast("fpext", "double")).cast("fptrunc", "float")
-    size, (high, low) = abs(x).at_most(fits.ERFC_END), LN2_PARTS[x.element]
-    line = size.fma(fits.ERFC_SLOPE, (size / (size + fits.ERFC_PIVOT)).polynomial(fits.ERFC))
+        return libm.call("erfc", x.cast("fpext", "double")).cast("fptrunc", x.element)
+    size, (high, low) = abs(x).at_most(fits.ERFC_END[x.element]), LN2_PARTS[x.element]
+    s, center = size / (size + fits.ERFC_PIVOT[x.element]), fits.ERFC_CENTER[x.element]
+    curve = s.fma((s - center if center else s).polynomial(fits.ERFC[x.element]), 1)
+    line = size.fma(fits.ERFC_SLOPE[x.element], curve)
     n = Whole.nearest(size * size, -1 / LN2)
     r = n.value.fma(-low, (-size).fma(size, n.value * -high))
     tail = n.scale(r.polynomial((1, 1, *fits.EXPM1[x.element])) / line)
     return tail.where(x < 0, 2 - tail)
 
 
-def log_reduced(mantissa: Numbers, coefficients: Sequence[float]) -> Numbers:
+def _log_reduced(mantissa: Numbers) -> Numbers:
     """2 atanh(s) for s = f / (2 + f), arranged so that rounding only touches a correction to f."""
     f = mantissa - 1
     s = f / (mantissa + 1)
     square = s * s
-    return s.fma(square.fma(square.polynomial(coefficients), -f), f)
+    return s.fma(square.fma(square.polynomial(fits.LOG[f.element]), -f), f)
 
 
 def _add_binades(exponent: Numbers, rest: Numbers) -> Numbers:
@@ -114,17 +118,19 @@ def _add_binades(exponent: Numbers, rest: Numbers) -> Numbers:
     return exponent.fma(high, exponent.fma(low, rest))
 
 
+@inline
 def log(x: Numbers) -> Numbers:
     exponent, mantissa = split(x)
-    return _add_binades(exponent, log_reduced(mantissa, fits.LOG[x.element]))
+    return _add_binades(exponent, _log_reduced(mantissa))
 
 
+@inline
 def log1p(x: Numbers) -> Numbers:
     """log(u) for u = 1 + x, corrected to first order for what that sum lost."""
     u = x + 1
     exponent, mantissa = split(u)
     lost = (x - (u - 1)) / u
-    result = _add_binades(exponent, log_reduced(mantissa, fits.LOG[x.element]) + lost.where(lost.differs(lost), 0))
+    result = _add_binades(exponent, _log_reduced(mantissa) + lost.where(lost.differs(lost), 0))
     return result.where(x.equals(0), x)
 
 

@@ -10,6 +10,7 @@ from comp_llvm.numerics.numbers import Numbers
 
 MANTISSA_BITS = {"float": 23, "double": 52}
 BIAS = {"float": 127, "double": 1023}
+HEADROOM = 64  # binades by which `Whole.scale` lifts a small result, which is more than there are of subnormals
 
 
 class Whole(NamedTuple):
@@ -19,9 +20,9 @@ class Whole(NamedTuple):
     biased: Numbers
 
     @classmethod
-    def nearest(cls, x: Numbers, factor: float) -> Whole:
+    def nearest(cls, x: Numbers, factor: float, bias: int | None = None) -> Whole:
         """Round x * factor, by adding a number so large that no fraction is left."""
-        large = 1.5 * 2.0 ** MANTISSA_BITS[x.element] + BIAS[x.element]
+        large = 1.5 * 2.0 ** MANTISSA_BITS[x.element] + (BIAS[x.element] if bias is None else bias)
         biased = x.fma(factor, large)
         return cls(biased - large, biased)
 
@@ -31,13 +32,16 @@ class Whole(NamedTuple):
         return ((bits + offset if offset else bits) << MANTISSA_BITS[self.value.element]).as_float()
 
     def scale(self, x: Numbers) -> Numbers:
-        """x * 2 ** self, rounded once, for exponents up to almost twice the largest."""
+        """x * 2 ** self, rounded once, for a positive x near 1 and exponents just past overflow and underflow.
+
+        A product that underflows takes many CPUs several times as long. So a small result is computed larger, gets the
+        last place of a subnormal from being added to the smallest normal number, and is lowered as an integer.
+        """
         if avx512.available(x):
             return avx512.apply("scalef", x, self.value)
-        total = self.biased.bits() + BIAS[x.element]
-        half = total >> 1
-        first, second = ((part << MANTISSA_BITS[x.element]).as_float() for part in (half, total - half))
-        return x * first * second
+        lift = x.bits().like(0).where(self.value < 0, HEADROOM << MANTISSA_BITS[x.element])
+        half = x * (self.power_of_two(-1).bits() + lift).as_float()
+        return ((half + half.at_least(lift.as_float())).bits() - lift).as_float()
 
 
 def split(x: Numbers) -> tuple[Numbers, Numbers]:

@@ -9,6 +9,7 @@ from ctypes import c_float
 from comp_llvm.code import Code
 
 FLOATS = {"half": 16, "float": 32, "double": 64}
+LONGEST_CHAIN = {"float": 8, "double": 6}  # terms of a polynomial that may wait for each other
 
 
 def vector_of(element: str, count: int) -> str:
@@ -16,11 +17,14 @@ def vector_of(element: str, count: int) -> str:
     return f"<{count} x {element}>" if count else element
 
 
+def nearest(number: float, element: str) -> float:
+    return c_float(number).value if element == "float" else number
+
+
 def literal(number: float, element: str, count: int = 0) -> str:
     """A constant with this number in every lane."""
     if element in FLOATS:
-        rounded = c_float(number).value if element == "float" else number
-        text = "0x" + struct.pack(">d", rounded).hex()
+        text = "0x" + struct.pack(">d", nearest(number, element)).hex()
     else:
         half = 1 << (int(element[1:]) - 1)
         text = str((int(number) + half) % (2 * half) - half)
@@ -126,11 +130,29 @@ class Numbers:
             return self.intrinsic("fma", factor, addend)
         return self * factor + addend
 
+    @property
+    def can_fuse(self) -> bool:
+        return self.code.machine.has_fma or self.element == "float"
+
+    def fused(self, factor: Numbers | float, addend: Numbers | float) -> Numbers:
+        """As `fma`, but the product is exact on any CPU. It needs `can_fuse`."""
+        if self.code.machine.has_fma:
+            return self.fma(factor, addend)
+        a, b, c = (self.like(x).cast("fpext", "double") for x in (self, factor, addend))
+        return (a * b + c).cast("fptrunc", "float")
+
     def polynomial(self, coefficients: Sequence[float]) -> Numbers:
-        """By Horner's rule; the constant term comes first."""
-        total = self.like(coefficients[-1])
-        for coefficient in coefficients[-2::-1]:
-            total = self.fma(total, coefficient)
+        """The constant term comes first. The largest terms are added last, one by one, for the least rounding."""
+        x, rest = self, [self.like(coefficient) for coefficient in coefficients[2:]]
+        while len(rest) > LONGEST_CHAIN[self.element]:  # Estrin's scheme: pairs of terms, in the square.
+            rest = [x._horner(rest[i : i + 2]) for i in range(0, len(rest), 2)]
+            x = x * x
+        return self._horner([*coefficients[:2], x._horner(rest)] if rest else coefficients)
+
+    def _horner(self, terms: Sequence[Numbers | float]) -> Numbers:
+        total = self.like(terms[-1])
+        for term in terms[-2::-1]:
+            total = self.fma(total, term)
         return total
 
     def where(self, condition: Numbers, other: Numbers | float) -> Numbers:
