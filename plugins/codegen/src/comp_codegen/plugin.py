@@ -41,7 +41,7 @@ def comp_passes() -> list[PassSpec]:
         ),
         PassSpec(
             "codegen-ext",
-            "Lower sorts, top-k and FFTs to launches of the device's own kernels, or of a generated merge sort.",
+            "Lower sorts, top-k, FFTs and matrix ops to launches of the device's own kernels, or of generated ones.",
             "comp_codegen.ext.lower:run",
             after=("linalg-fuse",),
             removes=("linalg_ext.sort", "linalg_ext.topk", "linalg_ext.fft"),

@@ -8,7 +8,11 @@ REQUIRES = ("std", "shape", "affine")
 
 @hookimpl
 def comp_dialects() -> list[DialectSpec]:
-    return [DialectSpec("linalg", "comp_linalg.ops:linalg"), DialectSpec("linalg_ext", "comp_linalg.ext:linalg_ext")]
+    return [
+        DialectSpec("linalg", "comp_linalg.ops:linalg"),
+        DialectSpec("linalg_ext", "comp_linalg.ext:linalg_ext"),
+        DialectSpec("matrix", "comp_linalg.matrices:matrix"),
+    ]
 
 
 @hookimpl

@@ -2,6 +2,7 @@ pipelines:
   stablehlo-to-linalg:
     description: From prepared StableHLO to linalg, linalg_ext and arith.
     steps:
+      - stablehlo-to-matrix
       - stablehlo-expand-algorithms
       - stablehlo-to-linalg-ext
       - chlo-to-stablehlo: {keep: [chlo.erf, chlo.erfc]}

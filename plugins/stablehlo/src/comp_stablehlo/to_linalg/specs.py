@@ -4,6 +4,11 @@ from comp.hooks import PassSpec
 
 PASSES = [
     PassSpec(
+        "stablehlo-to-matrix",
+        "Lower small factorisations and solves, JAX's calls of LAPACK among them, to the matrix dialect.",
+        run="comp_stablehlo.to_linalg.matrices:run",
+    ),
+    PassSpec(
         "stablehlo-to-linalg-ext",
         "Lower sort, scatter, cumulative reductions, FFT and top-k to linalg_ext.",
         run="comp_stablehlo.to_linalg.passes:to_linalg_ext",
