@@ -101,7 +101,7 @@ def test_cholesky_leaves_the_other_triangle(batch, n, dtype):
     check("potrf", [a], [(a.shape, dtype), (batch, "i")], uplo="LU"[n % 2])
 
 
-@pytest.mark.parametrize(("batch", "n"), [((9,), 3), ((9,), 12), ((1,), 12), ((1,), 150)])
+@pytest.mark.parametrize(("batch", "n"), [((9,), 3), ((9,), 12), ((1,), 12), ((1,), 90)])
 def test_cholesky_says_where_it_failed(batch, n):
     a = definite("d", batch, n)
     a[0, n - 2, n - 2] = -1

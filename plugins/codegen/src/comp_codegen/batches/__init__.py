@@ -19,6 +19,7 @@ from comp_codegen.batches.worth import is_small, tile_size
 from comp_codegen.loops.join import is_host_work
 from comp_hal.host import host_functions
 from comp_linalg.ext import Scatter
+from comp_linalg.matrices import MatrixOp
 from comp_linalg.ties import is_fusible
 from comp_std import scf
 
@@ -102,7 +103,10 @@ class _Planner:
             return False  # Each row that reads it makes its own.
         if is_repeated and type(outer) is Scatter and is_sparse(outer.updates[0], outer.targets[0]):
             return False  # A tile would copy all of the target, in every round.
-        return all((is_fusible(op) or is_host_work(op)) and self._suits(op, batch) for op in host_ops(outer))
+        return all(
+            (is_fusible(op) or is_host_work(op) or isinstance(op, MatrixOp)) and self._suits(op, batch)
+            for op in host_ops(outer)
+        )
 
 
 def _differs(value: Value, dim: int | None, batch: Batch) -> bool:

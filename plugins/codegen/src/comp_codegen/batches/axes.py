@@ -14,6 +14,7 @@ from comp.ir import Op, TensorType, Value
 from comp_codegen.loops import limits
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import is_elementwise
+from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Barrier, Iota, Reduce, View
 from comp_std import scf, tensor
 
@@ -64,6 +65,7 @@ def operand_dims(op: Any, dim: int) -> Dims | None:
     if kind is View:
         return [_position(op, dim, op.source, op.result), *_alike(op.operands[1:], dim)]
     is_sliced = kind in (Iota, Reduce, Barrier, tensor.Empty) or (kind is Scan and op.dimension != dim)
+    is_sliced = is_sliced or (isinstance(op, MatrixOp) and dim >= 2)
     return _alike(op.operands, dim) if is_sliced or is_elementwise(op) else None
 
 

@@ -14,6 +14,7 @@ from comp_codegen.batches.rewrite import is_sparse_read, is_spread, leaving
 from comp_codegen.loops import limits
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import cycles, is_elementwise
+from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Reduce, View
 from comp_std import scf
 
@@ -68,7 +69,9 @@ class Tally:
             for inner in (inner for region in op.regions for block in region.blocks for inner in block.ops):
                 self.add(inner, batch, times)
         elif op.results and not op.constant and shape_of(domain := _domain(op)):
-            cost = 0 if type(op) is View else cycles(op)
+            cost: float = 0 if type(op) is View else cycles(op)
+            if isinstance(op, MatrixOp):
+                cost = 2 * op.problems * op.problem_steps / _size(domain)
             if domain not in batch.dims:
                 self.shared_work += times * cost * (1 + _size(domain) // limits.LEAST_BATCH)
                 return

@@ -18,10 +18,12 @@ from comp_codegen import memory
 from comp_codegen.arithmetic import resized
 from comp_codegen.elements import Elements
 from comp_codegen.kernel import Kernel, Values, flat
+from comp_codegen.matrices.lower import MOST_UNROLLED_STEPS, in_registers
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_linalg.ext import Scatter
 from comp_linalg.indexing import Index, Indexer, Mapped, is_elementwise
+from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Barrier, Iota, Reduce, View
 from comp_shape.extents import extents, untied
 from comp_shape.shapex import MakeRankedShape, TieShape
@@ -154,6 +156,8 @@ class Scalarizer:
                 return self._scatter(op)
             case Reduce() if is_small(op.inputs[0]):
                 return self._reduce(op)
+            case MatrixOp() if op.problems == 1 and op.problem_steps <= MOST_UNROLLED_STEPS:
+                return in_registers(self.f, op, [[self._element(x, at) for at in positions(x)] for x in op.operands])
         if not op.results or not is_small(op.results[0]):
             raise Unsuitable
         return [[self._compute(op, number, at) for number, at in enumerate(positions(op.results[0]))]]

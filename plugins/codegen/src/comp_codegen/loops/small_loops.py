@@ -20,6 +20,7 @@ from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import UNTIED, Dispatch
 from comp_linalg.ext import Scatter
 from comp_linalg.indexing import cycles, is_elementwise
+from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Reduce, View
 from comp_shape.extents import extents
 from comp_std import arith, cf, scf, tensor
@@ -47,6 +48,8 @@ def _is_promising(loop: scf.While) -> bool:
         if not (op.pure or op.terminator or _is_steady_check(op, loop)):
             return False
         scalar_ops += _choosing_ops(op, loop)
+        if isinstance(op, MatrixOp):  # Its own kernel would be scalar code too.
+            scalar_ops += op.problems * op.problem_steps
         if not is_elementwise(op) and type(op) is not Reduce:
             continue
         domain = op.operands[0] if type(op) is Reduce else op.results[0]
