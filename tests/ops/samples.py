@@ -115,6 +115,7 @@ STABLEHLO = {
     "dynamic_update_slice": use("x dynamic i i"),
     "einsum": use("x y", attributes='einsum_config = "ab,cb->ca"'),
     "fft": use("x", attributes="fft_type = #stablehlo<fft_type FFT>, fft_length = array<i64: 4, 4>"),
+    "fma": use("x y x"),
     "gather": use("x rows", "<3x2>", f"{ROWS}, slice_sizes = array<i64: 1, 2>"),
     "get_dimension_size": use("dynamic", "tensor<i32>", "dimension = 0"),
     "get_tuple_element": PAIR + FIRST,

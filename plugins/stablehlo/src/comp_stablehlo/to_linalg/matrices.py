@@ -72,7 +72,7 @@ class _Problem:
         batch, (i, j, *_) = domain.indices[: len(self.batch)], (*domain.indices[len(self.batch) :], 0, 0)
         return build.view(self.b, value, domain, [*((j, i) if flipped else (i, j)), *batch])
 
-    def solve(self, kind: type[MatrixOp], *operands: Value, **attrs: bool) -> Sequence[Value]:
+    def solve(self, kind: type[MatrixOp], *operands: Value, **attrs: Any) -> Sequence[Value]:
         sizes, count = [matrices.size_of(operand) for operand in operands], math.prod(self.batch)
         limit = MOST_ELEMENTS[kind][(count > 1) + (count >= _FULL_VECTOR)]
         if list(kind.sizes(*sizes)[0]) != sizes or max(map(math.prod, sizes)) > limit:
@@ -117,14 +117,14 @@ def _geqrf(p: _Problem, a: Value) -> Results:
 def _orgqr(p: _Problem, a: Value, factors: Value) -> Results:
     packed = Term(p.b, p.matrix(a))
     identity = packed.iota(0, i32).equals(packed.iota(1, i32)).to(packed.element)
-    return [p.restored(*p.solve(matrices.Reflect, packed.value, p.matrix(factors), identity.value))]
+    return [p.restored(p.solve(matrices.Reflect, packed.value, p.matrix(factors), identity.value)[0])]
 
 
 def _ormqr(p: _Problem, a: Value, factors: Value, c: Value) -> Results:
     """C Q is (Qᵀ Cᵀ)ᵀ."""
     left, transposed = p.choice("left", False, True), p.choice("transpose", False, True)
     operands = p.matrix(a), p.matrix(factors), p.matrix(c, not left)
-    return [p.restored(*p.solve(matrices.Reflect, *operands, transposed=transposed == left), flipped=not left)]
+    return [p.restored(p.solve(matrices.Reflect, *operands, transposed=transposed == left)[0], flipped=not left)]
 
 
 def _syevd(p: _Problem, a: Value) -> Results:
