@@ -6,7 +6,7 @@ import math as numbers
 import numpy as np
 import pytest
 
-from comp.ir import DTYPES, FLOAT_TYPES, IntegerType, bf16, f32, f64, i1, i32, i64
+from comp.ir import DTYPES, FLOAT_TYPES, IntegerType, VectorType, bf16, f32, f64, i1, i16, i32, i64
 from comp_affine import vector
 from comp_llvm.testing import elementwise, single_op
 from comp_std import arith, math
@@ -137,13 +137,15 @@ def test_booleans_take_a_byte(machine):
     assert_same(elementwise(single_op(arith.Select), [i1, f32, f32], f32, 16, machine)(mask, -x, x), [-1, *x[1:]])
 
 
-@pytest.mark.parametrize("lanes", [2, 4, 8, 16])
-def test_dot_pairs(lanes, machine):
-    total, a, b = np.random.default_rng(0).integers(-(2**31), 2**31, (3, 64), np.int32)
-    a[0] = b[0] = -0x7FFF8000  # Both halves are the least i16, so the sum wraps.
-    products = a.view(np.int16).astype(np.int32) * b.view(np.int16)
-    result = elementwise(single_op(vector.DotPairs), [i32] * 3, i32, lanes, machine)(total, a, b)
-    np.testing.assert_array_equal(result, total + products[::2] + products[1::2])
+def test_an_intrinsic_on_lanes_of_another_type(machine):
+    def saturated_halves(b, result, x, y):
+        halves = VectorType((2 * result.size,), i16)
+        operands = [b.emit(vector.Bitcast, each, type=halves) for each in (x, y)]
+        return b.emit(vector.Bitcast, b.emit(vector.Intrinsic, operands, name="sadd.sat", type=halves), type=result)
+
+    x, y = np.random.default_rng(0).integers(-(2**31), 2**31, (2, 64), np.int32)
+    expected = np.clip(x.view(np.int16).astype(np.int32) + y.view(np.int16), -(2**15), 2**15 - 1).astype(np.int16)
+    np.testing.assert_array_equal(elementwise(saturated_halves, [i32] * 2, i32, 4, machine)(x, y), expected.view("i"))
 
 
 def test_bf16_arithmetic_keeps_every_nan(machine):

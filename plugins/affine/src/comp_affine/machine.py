@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from comp.ir import DictAttr, Op
 
 ATTRIBUTE = "affine.machine"
+CACHE_LINE = 64  # bytes
 
 
 @dataclass(frozen=True)

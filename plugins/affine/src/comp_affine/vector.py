@@ -5,6 +5,7 @@ A lane that a mask turns off touches no memory, and reads as zero. Addresses nee
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +24,6 @@ from comp.ir import (
     VectorType,
     attr,
     i1,
-    i32,
 )
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_affine.ops import check_map
@@ -170,16 +170,29 @@ class Insert(Op):
         self.expect_result(self.into.type)
 
 
-@vector.op("dot_pairs", pure=True)
-class DotPairs(Op):
-    """A lane of `lhs` or `rhs` holds two signed halves; the products of like halves are added to `total`, wrapping."""
+@vector.op("bitcast", pure=True)
+class Bitcast(Op):
+    """The same bits, as lanes of another type. The lowest lane has the lowest bits."""
 
-    total: Operand[VectorType]
-    lhs: Operand[VectorType]
-    rhs: Operand[VectorType]
+    source: Operand[VectorType]
     result: Result[VectorType]
-    syntax = "$total, $lhs, $rhs : $type"
+    syntax = "$source $attrs : type($source) to type($result)"
 
     def verify(self) -> None:
-        if self.total.type.element is not i32 or any(value.type is not self.result.type for value in self.operands):
-            raise self.error("needs operands and a result that are vectors of i32, of one length")
+        old, new = self.source.type, self.result.type
+        if old.size * old.element.width != new.size * new.element.width:
+            raise self.error(f"cannot see {old} as {new}, which has another number of bits")
+
+
+@vector.op("intrinsic", pure=True)
+class Intrinsic(Op):
+    """An instruction that touches no memory, by the name of LLVM's intrinsic without `llvm.`. The CPU must have it."""
+
+    arguments: Operands[Any]
+    name: Attr[str]
+    result: Result[Any]
+    syntax = "$name($arguments) $attrs : $signature"
+
+    def verify(self) -> None:
+        if not re.fullmatch(r"[a-z][\w.]*", self.name, re.ASCII):
+            raise self.error(f"needs the name of an intrinsic, got '{self.name}'")

@@ -8,18 +8,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from comp.ir import Block, Op, TensorType, Value, VectorType
+from comp.ir import Block, Op, TensorType, Type, Value, VectorType
 from comp_affine.index import Expr, Var
 from comp_codegen import memory
 from comp_codegen.arithmetic import on_lanes, resized
 from comp_codegen.kernel import Function, Values
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point, lanes_where
-from comp_codegen.reduction import reduce
-from comp_linalg.indexing import Index, Indexer, Mapped, is_elementwise, is_gathered, splat_of
-from comp_linalg.ops import Iota, Reduce, View
-from comp_shape.shapex import TieShape
-from comp_std import arith, tensor
+from comp_linalg.indexing import Index, Indexer, Mapped, is_elementwise
+from comp_linalg.meaning import meaning_of
+from comp_linalg.ops import Reduce
+from comp_std import arith
 
 _DIVISIONS = (arith.DivSI, arith.DivUI, arith.RemSI, arith.RemUI, arith.FloorDivSI, arith.CeilDivSI, arith.CeilDivUI)
 
@@ -92,18 +91,17 @@ class Elements:
 
         return self.indexer.apply(op, at, load)
 
-    def stored(self, value: Value, at: Index, point: Point) -> tuple[Buffer, Index] | None:
-        """The place in memory that a chain of views with no guards leads to, if it does."""
-        while value not in self.buffers:
-            op: Any = value.owner
-            if type(op) is View and not op.map.guards:
-                if is_gathered(self.indexer.apply(op, at).results):
-                    return None
-                at = self.mapped(op, at, point).results
-            elif type(op) is not TieShape:
-                return None
-            value = op.operands[0]
-        return self.buffers[value], at
+    def constant(self, number: Any, type: Type) -> Value:
+        return self.f.constant(number, type)
+
+    def integer(self, number: Expr, type: Type, point: Point) -> Value:
+        f, number = self.f, number.substitute(point.where)
+        if point.lane is None or f.varying.isdisjoint(number.variables):
+            return resized(f, f.index(number), type) if number.terms else f.constant(number.offset, type)
+        return resized(f, on_lanes(f, number, point.lane), VectorType((point.width,), type))
+
+    def fold(self, op: Reduce, at: Index, point: Point) -> Values:
+        raise op.error("can be compiled only inside a dispatch")
 
     def guarded(
         self, guards: Sequence[Expr], point: Point, then: Callable[[Point], Any], otherwise: Callable[[Point], Any]
@@ -136,37 +134,9 @@ class Elements:
         return f.when(uniform, inside, lambda: otherwise(point.moved({})) if others is None else others)
 
     def _leaf(self, value: Value, at: Index, point: Point) -> Value:
-        f = self.f
-        op: Any = value.owner
-        if value in self.buffers:
-            buffer = self.buffers[value]
-            return memory.load(
-                f, self.copies.get((value, buffer.address(at)), buffer) if self.copies else buffer, at, point
-            )
-        if type(op) is View:
-            below, guards = self.mapped(op, at, point)
-            if not guards:
-                return self.at(op.operands[0], below, point)
-            fallback: Any = op.fallback
-            return self.guarded(
-                guards,
-                point,
-                lambda here: [self.at(op.source, below, here)],
-                lambda here: [self.at(fallback, at, here)],
-            )[0]
-        if type(op) is Reduce:
-            results = reduce(self, op, at, point)
-            point.known.update({(result, at): each for result, each in zip(op.results, results, strict=True)})
-            return results[value.index]
-        if type(op) is Iota:
-            number = self.mapped(op, at, point).results[0].substitute(point.where)
-            if point.lane is None or f.varying.isdisjoint(number.variables):
-                element = value.type.element
-                return resized(f, f.index(number), element) if number.terms else f.constant(number.offset, element)
-            return resized(f, on_lanes(f, number, point.lane), VectorType((point.width,), value.type.element))
-        if type(op) is TieShape or type(op) is tensor.FromElements:
-            return self.at(op.operands[0], at, point)
-        if type(op) is arith.Constant:
-            is_tensor = type(value.type) is TensorType
-            return f.constant(splat_of(value), value.type.element) if is_tensor else f.constant(op.value, value.type)
-        raise op.error("cannot be compiled inside a dispatch")
+        buffer = self.buffers.get(value)
+        if buffer is None:
+            return meaning_of(value.owner).element(value, value.owner, at, self, point)
+        if self.copies:
+            buffer = self.copies.get((value, buffer.address(at)), buffer)
+        return memory.load(self.f, buffer, at, point)

@@ -33,13 +33,10 @@ from comp_affine import ops as affine
 from comp_affine import vector
 from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, Var, ceil_div, counter, expr, variable
 from comp_affine.index_map import IndexMap
-from comp_affine.machine import Machine
+from comp_affine.machine import CACHE_LINE, Machine
+from comp_affine.space import Axis
 from comp_std import arith, func, memref, scf
 from comp_std.integers import wrap
-
-CACHE_LINE = 64
-THREAD_CYCLES = 12_000
-"""Less work than this stays on the calling thread."""
 
 Values = Sequence[Value]
 
@@ -328,6 +325,15 @@ class Kernel(Function):
         else:
             self._tasks = total
             self._loop(self._begin, self._end, counter(self.name("task"), total), False, task, ())
+
+    def tasks_over(self, axes: Sequence[Axis], body: Callable[[], Any]) -> None:
+        """Like `tasks`, where the body's expressions use the axes' own variables."""
+
+        def task(*coordinates: Expr) -> None:
+            self.values.update({axis.var: self.index(at) for axis, at in zip(axes, coordinates, strict=True)})
+            body()
+
+        self.tasks([axis.extent for axis in axes], task)
 
     def launch(self, name: str, cold: bool = False) -> Launch:
         for op in reversed(self.entry.ops):

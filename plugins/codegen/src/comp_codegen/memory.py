@@ -15,11 +15,9 @@ from comp_affine.space import product
 from comp_codegen.arithmetic import on_lanes
 from comp_codegen.kernel import Function
 from comp_codegen.points import Point
+from comp_linalg.costs import CostModel
 from comp_linalg.indexing import Index
 from comp_std import arith
-
-WIDEST_STEP = 4
-"""Lanes up to this many elements apart are moved with plain accesses and a shuffle."""
 
 
 @dataclass
@@ -81,7 +79,7 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
 
 def _offsets(moving: Expr, lane: Var) -> list[int] | None:
     """Where each lane lies from the least that `moving` can be, if they all fall within a few vectors."""
-    if moving.variables != {lane} or not 0 < moving.high - moving.low < WIDEST_STEP * (lane.high + 1):
+    if moving.variables != {lane} or not 0 < moving.high - moving.low < CostModel.widest_step * (lane.high + 1):
         return None
     return [moving.substitute({lane: expr(i)}).offset - moving.low for i in range(lane.high + 1)]
 

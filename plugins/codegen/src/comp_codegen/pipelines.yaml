@@ -10,8 +10,10 @@ pipelines:
       - linalg-sink-views
       - codegen-small-loops
       - linalg-shape-reductions
+      - codegen-group-narrow
       - linalg-fuse
       - point: after-fusion
+      - codegen-schedule
       - point: after-scheduling
       - codegen-kernels
       - codegen-ext

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from comp.hooks import HookSpec, PassSpec, hookimpl
+from comp.hooks import DialectSpec, HookSpec, Option, PassSpec, hookimpl
 from comp_codegen.ext.specs import LIBRARY_KERNELS
+from comp_codegen.micro_kernels.specs import BUILT_IN, MICRO_KERNELS, MicroKernelSpec
 from comp_codegen.observers import KERNEL_OBSERVERS
 
 HOOK_VERSION = 1
@@ -12,7 +13,17 @@ REQUIRES = ("linalg", "hal")
 
 @hookimpl
 def comp_hooks() -> list[HookSpec]:
-    return [LIBRARY_KERNELS, KERNEL_OBSERVERS]
+    return [MICRO_KERNELS, LIBRARY_KERNELS, KERNEL_OBSERVERS]
+
+
+@hookimpl
+def comp_micro_kernels() -> list[MicroKernelSpec]:
+    return BUILT_IN
+
+
+@hookimpl
+def comp_dialects() -> list[DialectSpec]:
+    return [DialectSpec("codegen", "comp_codegen.attributes:codegen")]
 
 
 @hookimpl
@@ -47,8 +58,21 @@ def comp_passes() -> list[PassSpec]:
             removes=("linalg_ext.sort", "linalg_ext.topk", "linalg_ext.fft"),
         ),
         PassSpec(
+            "codegen-group-narrow",
+            "Put several narrow numbers of a contraction in each element, where a micro-kernel takes them so.",
+            "comp_codegen.micro_kernels.narrow:run",
+            after=("linalg-shape-reductions",),
+        ),
+        PassSpec(
+            "codegen-schedule",
+            "Choose each dispatch's tiles, vectors, packing, micro-kernel and tasks, and write them as attributes.",
+            "comp_codegen.schedule:run",
+            options=(Option("pins", (), "Choices to make by hand, such as `line 12: contraction<rows = 4>`."),),
+            after=("linalg-fuse",),
+        ),
+        PassSpec(
             "codegen-kernels",
-            "Lower each dispatch to a tiled, vectorised kernel and its launch.",
+            "Lower each dispatch to a kernel and its launch, as its schedule says. What that leaves open is chosen.",
             "comp_codegen.lower:run",
             after=("linalg-fuse",),
             removes=("linalg.dispatch",),

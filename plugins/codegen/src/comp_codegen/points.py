@@ -41,11 +41,6 @@ class Point:
         return Point(self.where, self.lane, f.all([self.mask, mask]) if self.mask else mask, True)
 
 
-def piece(total: Expr, size: int, start: Expr) -> Expr:
-    """The length of the piece at `start`, when `total` is cut into pieces of `size`."""
-    return expr(size) if total % size is ZERO else minimum(size, total - start)
-
-
 def lane_variable(f: Function, width: int) -> Var:
     lane = counter(f"lane{width}", width)
     f.varying.add(lane)

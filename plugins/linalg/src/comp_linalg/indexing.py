@@ -1,7 +1,4 @@
-"""Which elements of its operands an op reads for one element of its result.
-
-Fusion and code generation both follow a value back through its producers with this, without emitting anything.
-"""
+"""The extents of tensors as expressions, and indices followed through maps, without emitting anything."""
 
 from __future__ import annotations
 
@@ -9,14 +6,14 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import DenseAttr, Op, TensorType, Value, constant_of
+from comp.ir import DenseAttr, IndexType, IntegerType, Op, TensorType, Value, constant_of, element_bytes
 from comp_affine.index import UNBOUNDED, Atom, Expr, Var, expr, variable
-from comp_affine.space import Axis, estimate
+from comp_affine.space import Axis, estimate, variables
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.ops import Barrier, Contract, Iota, Reduce, Stage, View
 from comp_shape.extents import Extent, filled, shape_extents
 from comp_shape.shapex import MakeRankedShape, TieShape
-from comp_std import arith
+from comp_std import arith, tensor
 
 Index = tuple[Expr, ...]
 
@@ -50,7 +47,7 @@ class Origin(NamedTuple):
     at: Index
 
 
-def is_tangled(at: Index) -> bool:
+def is_too_long(at: Index) -> bool:
     """Whether an index has grown too long to follow further. Reshapes that do not cancel can double it each time."""
     return sum([len(atom.text) for each in at for atom, _ in each.terms if atom.parts]) > _LONGEST_INDEX
 
@@ -61,6 +58,11 @@ def is_plain(at: Iterable[Expr], known: Collection[Var]) -> bool:
     return all(
         type(atom) is not Loaded and is_plain(atom.parts, known) if atom.parts else atom in known for atom in atoms
     )
+
+
+def is_loaded(at: Iterable[Expr]) -> bool:
+    """Whether an index depends on integers from a tensor."""
+    return any(type(atom) is Loaded or is_loaded(atom.parts) for each in at for atom, _ in each.terms if atom.parts)
 
 
 def is_gathered(at: Iterable[Expr]) -> bool:
@@ -79,8 +81,16 @@ def splat_of(value: Value) -> Any:
     return held.data.item() if isinstance(held, DenseAttr) and held.is_splat else None
 
 
+def is_immediate(value: Value) -> bool:
+    """Whether a kernel can hold it without memory: a splat, or one integer from the host."""
+    owner = value.owner
+    if isinstance(owner, tensor.FromElements):
+        return len(owner.operands) == 1 and isinstance(value.type.element, (IntegerType, IndexType))
+    return splat_of(value) is not None
+
+
 def item_bytes(value: Value) -> int:
-    return max(int(value.type.element.width) // 8, 1)
+    return element_bytes(value.type.element)
 
 
 class Indexer:
@@ -159,6 +169,12 @@ class Indexer:
         prefix = f"r{self._serials.setdefault(op, len(self._serials))}_"
         return self.axes(op.operands[0], prefix)[op.results[0].type.rank :]
 
+    def sides(self, op: Contract, at: Index) -> tuple[frozenset[Var], frozenset[Var]]:
+        """The variables of an index that only a contraction's rows vary with, and those that only its columns do."""
+        whole = at + indices(self.reduced_axes(op))
+        rows, columns = (variables(self.origin(operand, whole).at) & variables(at) for operand in op.operands)
+        return rows - columns, columns - rows
+
     def apply(self, op: Any, at: Index, load: Callable[[Value, Index, Var], Expr] | None = None) -> Mapped:
         """An op's map at an index. `load` gives the symbols that come from tensors; by default they are opaque."""
         map, symbols = op.attrs["map"], op.symbols
@@ -184,7 +200,7 @@ class Indexer:
     def origin(self, value: Value, at: Index, accept: Callable[[Index], bool] | None = None) -> Origin:
         """Look through views that have no guards, for as long as `accept` likes the indices that they lead to."""
         owner: Any = value.owner
-        while type(owner) is View and not owner.attrs["map"].guards and not is_tangled(at):
+        while type(owner) is View and not owner.attrs["map"].guards and not is_too_long(at):
             below = self.apply(owner, at).results
             if accept is not None and not accept(below):
                 break
@@ -195,17 +211,3 @@ class Indexer:
 
 def indices(axes: Sequence[Axis]) -> Index:
     return tuple([axis.index for axis in axes])
-
-
-_COSTS = {
-    **dict.fromkeys(("divf", "sqrt", "rsqrt", "round"), 6),
-    **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "erfc"), 16),
-    **dict.fromkeys(("sin", "cos", "tan", "atan", "atan2", "cbrt", "powf", "remf", "ipowi"), 40),
-    **dict.fromkeys(("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"), 40),
-    "bitcast": 0,
-}
-
-
-def cycles(op: Op) -> int:
-    """About how long an elementwise op takes on one vector."""
-    return _COSTS.get(op.op_name.partition(".")[2], 1)

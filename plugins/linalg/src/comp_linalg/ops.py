@@ -31,6 +31,7 @@ from comp.ir import (
     Type,
     Value,
     attr,
+    codecs,
     element_type,
 )
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
@@ -50,6 +51,22 @@ IDENTITIES: dict[type[Op], Callable[[int], float]] = {
     **dict.fromkeys((arith.AndI, arith.MinUI), lambda width: -1),
 }
 """The ops that may reduce in any order, each with the element that changes nothing, by the type's width."""
+
+
+def operators(op: Any) -> list[Any]:
+    """For each input of a reduction or scan, the op in `IDENTITIES` that alone combines it, or else None."""
+    block, count = op.body.entry, len(op.results)
+    found = []
+    for total, item, result in zip(block.args, block.args[count:], block.terminator.operands, strict=False):
+        owner = result.owner
+        is_alone = type(owner) in IDENTITIES and set(owner.operands) == {total, item}
+        found.append(type(owner) if is_alone and len(total.uses) == len(result.uses) == 1 else None)
+    return found
+
+
+def float_sums(op: Any) -> list[int]:
+    """The positions of the inputs that a reduction or scan adds up with rounding."""
+    return [position for position, operator in enumerate(operators(op)) if operator is arith.AddF]
 
 
 def check_indexing(op: Any, domain: TensorType, results: int) -> None:
@@ -148,11 +165,7 @@ class Reduce(Op):
     @property
     def operator(self) -> Any:
         """The class of the one op in `IDENTITIES` that its body applies, if that is all that the body does."""
-        block = self.body.entry
-        op = block.first
-        if op is None or op.next is not block.last or type(op) not in IDENTITIES or len(block.args) != 2:
-            return None
-        return type(op) if set(op.operands) == set(block.args) and block.terminator.operands == op.results else None
+        return operators(self)[0] if len(self.body.entry.args) == 2 else None
 
     def verify(self) -> None:
         kinds = elements(self.inputs)
@@ -171,13 +184,14 @@ class Contract(Op):
     """The sum of `rows * columns` over the last `count` dimensions: a reduction that is worth a register tile.
 
     Vectors run along the dimensions that only `columns` varies with. `rows` is read one element at a time.
-    With `pairs`, each i32 holds two signed halves, and the products of both are summed.
+    `holds` names a narrower type for each operand, such as `["ui8", "i8"]`. The bits of an element are then several
+    numbers of that type, and the products of all that lie in like places are summed.
     """
 
     rows: Operand[TensorType]
     columns: Operand[TensorType]
     count: Attr[int]
-    pairs: Attr[bool] = attr(default=False)
+    holds: Attr[tuple[str, ...]] = attr(default=(), codec=codecs.instance_of(tuple, "a list of two types' names"))
     result: Result[TensorType]
     syntax = "$rows, $columns last $count $attrs : type($rows) -> type($result)"
 
@@ -185,6 +199,8 @@ class Contract(Op):
         domain = self.rows.type
         if self.columns.type is not domain or not 0 < self.count <= domain.rank:
             raise self.error(f"needs two operands of one type, with at least {self.count} dimensions")
+        if len(self.holds) not in (0, 2) or not all(isinstance(name, str) for name in self.holds):
+            raise self.error("needs `holds` to name one type for each operand")
         self.expect_result(domain.with_shape(domain.shape[: -self.count]))
 
 

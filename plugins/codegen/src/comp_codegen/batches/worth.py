@@ -12,8 +12,9 @@ from comp_affine.machine import Machine
 from comp_codegen.batches.axes import Batch, is_static, shape_of
 from comp_codegen.batches.rewrite import is_sparse_read, is_spread, leaving
 from comp_codegen.loops import limits
+from comp_linalg.costs import op_cycles
 from comp_linalg.ext import Scan, Scatter
-from comp_linalg.indexing import cycles, is_elementwise
+from comp_linalg.indexing import is_elementwise
 from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Reduce, View
 from comp_std import scf
@@ -69,7 +70,7 @@ class Tally:
             for inner in (inner for region in op.regions for block in region.blocks for inner in block.ops):
                 self.add(inner, batch, times)
         elif op.results and not op.constant and shape_of(domain := _domain(op)):
-            cost: float = 0 if type(op) is View else cycles(op)
+            cost: float = 0 if type(op) is View else op_cycles(op)
             if isinstance(op, MatrixOp):
                 cost = 2 * op.problems * op.problem_steps / _size(domain)
             if domain not in batch.dims:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from comp import Context
 from comp.hooks import resolve
 from comp.ir import Op
+from comp_codegen.executable import Library
 from comp_codegen.ext.merge_sort import sort_with_comparator
 from comp_codegen.ext.specs import LibraryKernelSpec
-from comp_codegen.job import Library
 from comp_codegen.matrices.lower import lower_matrices
 from comp_linalg.ext import Fft, Sort, TopK
 from comp_linalg.matrices import MatrixOp

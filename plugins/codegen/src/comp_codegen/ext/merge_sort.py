@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from comp.ir import Builder, Value, i1, i32, index
 from comp_affine.index import UNBOUNDED, Expr, ceil_div, expr, minimum
+from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
 from comp_codegen.arithmetic import resized
 from comp_codegen.elements import Elements
+from comp_codegen.executable import Library
 from comp_codegen.ext.rows import Rows, product
-from comp_codegen.job import Library
-from comp_codegen.kernel import CACHE_LINE, Kernel, Values, flat
+from comp_codegen.kernel import Kernel, Values, flat
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_hal.ops import Dispatch

@@ -10,8 +10,9 @@ from comp.ir import Block, MemRefType, Op, Region, Type, Value, i8, index
 from comp_affine import ops as affine
 from comp_affine.index import expr
 from comp_affine.index_map import IndexMap
+from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
-from comp_codegen.kernel import CACHE_LINE, Kernel, Values, flat
+from comp_codegen.kernel import Kernel, Values, flat
 from comp_codegen.loops import limits
 from comp_codegen.loops.slots import Lifetimes, Slot, is_tensor, predecessor
 from comp_hal.arena import Arena

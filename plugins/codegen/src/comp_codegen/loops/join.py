@@ -12,7 +12,7 @@ from typing import Any
 
 from comp import Context
 from comp.ir import Block, Builder, FloatType, Location, Op, TensorType, Value, i8
-from comp_codegen.job import Library
+from comp_codegen.executable import Library
 from comp_codegen.kernel import Kernel, flat
 from comp_codegen.loops import limits
 from comp_codegen.loops.caller import Caller, Unjoinable

@@ -11,15 +11,16 @@ from comp import Context
 from comp.ir import Builder, Op, TensorType, Value, element_type, i1
 from comp_affine.index import expr
 from comp_codegen import memory
-from comp_codegen.job import Library
+from comp_codegen.executable import Library
 from comp_codegen.kernel import Kernel, flat
 from comp_codegen.loops.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import UNTIED, Dispatch
+from comp_linalg.costs import op_cycles
 from comp_linalg.ext import Scatter
-from comp_linalg.indexing import cycles, is_elementwise
+from comp_linalg.indexing import is_elementwise
 from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Reduce, View
 from comp_shape.extents import extents
@@ -57,8 +58,8 @@ def _is_promising(loop: scf.While) -> bool:
             return False
         size = domain.type.size if isinstance(domain.type, TensorType) else 1
         scalar_ops += size
-        scalar_cycles += size * cycles(op)
-        vector_cycles += cycles(op)
+        scalar_cycles += size * op_cycles(op)
+        vector_cycles += op_cycles(op)
     return scalar_ops <= _MOST_SCALAR_OPS and scalar_cycles <= _LAUNCH_CYCLES + _SCALAR_SLOWDOWN * vector_cycles
 
 

@@ -6,13 +6,14 @@ from collections.abc import Hashable, Sequence
 
 from comp.ir import Builder, Value, attributes_key
 from comp_affine.index import Expr, expr, minimum
-from comp_codegen.job import Library
-from comp_codegen.kernel import THREAD_CYCLES, Kernel, Launch, flat
+from comp_codegen.analysis.pieces import piece
+from comp_codegen.executable import Library
+from comp_codegen.kernel import Kernel, Launch, flat
 from comp_codegen.matrices.numbers import Number
 from comp_codegen.matrices.routines import ROUTINES
 from comp_codegen.matrices.workspaces import Held, Looped, RowWise, Stored, Unrolled, Workspace
-from comp_codegen.points import piece
 from comp_hal.ops import Dispatch
+from comp_linalg.costs import CostModel
 from comp_linalg.matrices import MatrixOp, size_of
 from comp_std import arith
 
@@ -72,7 +73,7 @@ def _emit(f: Kernel, op: MatrixOp) -> None:
                 w.assign(stored(outputs[result], result, None), found)
 
     vectors, cycles = -(-count // width), op.problem_steps * _STEP_CYCLES
-    per_task = vectors if vectors * cycles < 2 * THREAD_CYCLES else -(-THREAD_CYCLES // 2 // cycles)
+    per_task = vectors if vectors * cycles < 2 * CostModel.thread_cycles else -(-CostModel.thread_cycles // 2 // cycles)
 
     def task(number: Expr) -> None:
         start = number * per_task

@@ -8,8 +8,8 @@ from comp.ir import Block, Builder, Location, Op, Region, TensorType, Value
 from comp_linalg import build
 from comp_linalg.ext import Scatter
 from comp_linalg.fusion.groups import Group
-from comp_linalg.fusion.roots import Root, Roots, is_immediate
-from comp_linalg.indexing import Indexer
+from comp_linalg.fusion.roots import Root, Roots
+from comp_linalg.indexing import Indexer, is_immediate
 from comp_linalg.ops import Barrier, Dispatch, Stage, Yield
 from comp_linalg.ties import as_extents, is_fusible
 from comp_linalg.variance import Variance

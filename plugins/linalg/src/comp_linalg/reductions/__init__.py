@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from comp import Context
 from comp.ir import Op
+from comp_linalg.costs import CostModel
 from comp_linalg.ops import Reduce
 from comp_linalg.reductions.contract import contract
 from comp_linalg.reductions.short_rows import transpose_short_rows
@@ -20,11 +21,12 @@ def run(function: Op, context: Context) -> None:
     blocks = dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce)
     if not blocks:
         return
+    costs = CostModel.of(function)
     for block in blocks:
         indexer = bypass_ties(block)
         for op in block.ops:
             if type(op) is Reduce:
-                split(op, indexer)
+                split(op, indexer, costs)
     variance = Variance(function)
     for block, level in variance.blocks.items():
         reductions = [op for op in block.ops if type(op) is Reduce]
@@ -32,5 +34,5 @@ def run(function: Op, context: Context) -> None:
             continue
         indexer = bypass_ties(block)
         for op in reductions:
-            contract(op, indexer, variance, level)
-        transpose_short_rows(block.ops, bypass_ties(block))
+            contract(op, indexer, costs, variance, level)
+        transpose_short_rows(block.ops, bypass_ties(block), costs)

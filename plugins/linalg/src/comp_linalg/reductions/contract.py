@@ -9,10 +9,9 @@ from comp.ir import Builder, Op, Value, f32, f64, i8, i16, i32, i64
 from comp_affine.index import ONE, Expr, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg import build
-from comp_linalg.fusion.roots import SHORT_REDUCTION, is_immediate
-from comp_linalg.indexing import Indexer, Origin, indices, splat_of
+from comp_linalg.costs import CostModel
+from comp_linalg.indexing import Indexer, Origin, indices, is_immediate, item_bytes, splat_of
 from comp_linalg.ops import Contract, Reduce, View
-from comp_linalg.reductions.pairs import as_pairs
 from comp_linalg.ties import as_extents, is_fusible, tied
 from comp_linalg.variance import Variance
 from comp_shape.extents import tie
@@ -20,9 +19,6 @@ from comp_std import arith
 
 PRODUCTS = {arith.AddF: arith.MulF, arith.AddI: arith.MulI}
 _TILED_TYPES = (f32, f64, i8, i16, i32, i64)
-_LANES = 16  # Only ratios of costs matter here, so one width serves for every machine.
-_LEAST_CONTRACTION = 4096  # multiply-adds
-_LEAST_STREAMED, _LEAST_STREAMED_ROW = 1 << 18, 256  # elements
 
 
 class _Factor(NamedTuple):
@@ -33,12 +29,12 @@ class _Factor(NamedTuple):
     is_stored: bool
 
 
-def contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> None:
+def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance, level: int) -> None:
     product: Any = op.inputs[0].owner
     element = op.results[0].type.element
     if type(product) is not PRODUCTS.get(op.operator) or element not in _TILED_TYPES or splat_of(op.inits[0]) != 0:
         return
-    if not op.count or not op.results[0].type.rank or indexer.size(op.inputs[0]) < _LEAST_CONTRACTION:
+    if not op.count or not op.results[0].type.rank or indexer.size(op.inputs[0]) < costs.least_contraction:
         return
     axes = indexer.axes(op.inputs[0])
     kept, summed = axes[: -op.count], axes[-op.count :]
@@ -60,38 +56,36 @@ def contract(op: Reduce, indexer: Indexer, variance: Variance, level: int) -> No
         for value, origin, own, other in zip(product.operands, origins, space.watched, space.watched[::-1], strict=True)
     ]
     narrow, wide = sorted(factors, key=lambda factor: volume(factor.own))
-    if volume(summed) < 2 or (volume(narrow.own) < 2 and not _is_worth_streaming(wide, summed)):
+    if volume(summed) < 2 or (volume(narrow.own) < 2 and not _is_worth_streaming(wide, summed, costs)):
         return
     last = _last_dimension(op.results[0])
     wanted = variables([space.moves[kept[last].var]]) if kept[last].extent is not ONE else frozenset()
     choices = [
-        (_cost(rows, columns, summed, wanted), rows, columns)
+        (_tiled_cycles(rows, columns, summed, wanted, costs), rows, columns)
         for rows, columns in (factors, factors[::-1])
         if columns.own
     ]
     cost, rows, columns = min(choices, key=lambda choice: choice[0])
-    if cost > _untiled_cost(factors, summed):
+    if cost > _untiled_cycles(factors, summed, costs):
         return
     b = Builder.before(op)
     shape = as_extents(indexer, indexer.shape(op.inputs[0]))
     operands, pieces = [tied(b, indexer, rows.value), tied(b, indexer, columns.value)], shape[: -op.count]
-    pairs = as_pairs(b, indexer, [rows.value, columns.value])
-    if pairs:
-        operands, shape = pairs, [*shape[:-1], pairs[0].type.shape[-1]]
     if _mixes(kept, space, factors) and op.results[0].type.is_static:
         pieces = [axis.extent.offset for axis in space.axes]
         operands = [build.reshape(b, operand, [*pieces, *shape[-op.count :]]) for operand in operands]
     type_ = build.Domain(pieces).type(element)
-    result = tie(b, b.emit(Contract, *operands, count=op.count, pairs=bool(pairs) or None, type=type_), pieces)
+    result = tie(b, b.emit(Contract, *operands, count=op.count, type=type_), pieces)
     op.replace_with([build.reshape(b, result, shape[: -op.count])])
     if not product.results[0].uses:
         product.erase()
 
 
-def _is_worth_streaming(matrix: _Factor, summed: list[Axis]) -> bool:
+def _is_worth_streaming(matrix: _Factor, summed: list[Axis], costs: CostModel) -> bool:
     """A vector times a big matrix, read column by column, would waste most of the memory's bandwidth."""
-    is_big = volume(matrix.own) >= _LEAST_STREAMED_ROW and volume([*matrix.own, *summed]) >= _LEAST_STREAMED
-    return is_big and matrix.is_stored and _is_dense(matrix, matrix.own)
+    row = volume(matrix.own)
+    is_big = row >= costs.least_streamed_row and row * volume(summed) >= costs.least_streamed_elements
+    return is_big and matrix.is_stored and _is_dense(matrix, matrix.own, costs.lanes(item_bytes(matrix.value)))
 
 
 def _address(indexer: Indexer, origin: Origin) -> Expr:
@@ -114,29 +108,34 @@ def _last_dimension(result: Value) -> int:
     return -1
 
 
-def _is_dense(factor: _Factor, axes: list[Axis]) -> bool:
+def _is_dense(factor: _Factor, axes: list[Axis], lanes: int) -> bool:
     """Whether whole vectors along the axes, taken as one, lie side by side in the factor's memory."""
     merged = Space(axes, [factor.address]).merge()
     if not merged.axes or merged.watched[0].factor(merged.axes[-1].var) != 1:
         return False
-    return len(merged.axes) == 1 or estimate(merged.axes[-1].extent) % _LANES == 0
+    return len(merged.axes) == 1 or estimate(merged.axes[-1].extent) % lanes == 0
 
 
-def _cost(rows: _Factor, columns: _Factor, summed: list[Axis], wanted: frozenset[Any]) -> float:
-    """Cycles for one batch, with vectors along the axes of `columns`."""
+def _tiled_cycles(
+    rows: _Factor, columns: _Factor, summed: list[Axis], wanted: frozenset[Any], costs: CostModel
+) -> float:
+    """For one batch, with vectors along the axes of `columns`."""
     m, n, k = volume(rows.own), volume(columns.own), volume(summed)
-    vectors = math.ceil(n / _LANES)
-    along_sum = any(columns.address.factor(axis.var) == 1 for axis in summed)
-    packing = 0 if columns.steady else 0.1 if _is_dense(columns, columns.own) else 0.5 if along_sum else 2
-    storing = 0 if columns.own[-1].var in wanted else 0.5
-    striding = 0 if any(rows.address.factor(axis.var) == 1 for axis in summed) or not rows.is_stored else 0.3
-    return max(m * max(vectors, 1.3), 4) * k + striding * m * k + packing * n * k + storing * m * n
+    lanes = costs.lanes(item_bytes(rows.value))
+    rows_along_sum, along_sum = (any(each.address.factor(a.var) == 1 for a in summed) for each in (rows, columns))
+    kind = "dense" if _is_dense(columns, columns.own, lanes) else "turned" if along_sum else "gathered"
+    packing = 0 if columns.steady else costs.pack_cycles[kind] / lanes
+    storing = 0 if columns.own[-1].var in wanted else costs.turned_result_cycles
+    striding = 0 if rows_along_sum or not rows.is_stored else costs.strided_row_cycles
+    step = max(m * max(math.ceil(n / lanes), costs.tile_load_cycles), costs.accumulators_in_flight / 2)
+    return (step + striding * m + packing * n) * k + storing * m * n
 
 
-def _untiled_cost(factors: list[_Factor], summed: list[Axis]) -> float:
-    """Cycles for one batch as dot products, which need no packing if both factors are dense along the sum."""
-    if volume(summed) <= SHORT_REDUCTION and min(volume(each.own) for each in factors) <= SHORT_REDUCTION:
+def _untiled_cycles(factors: list[_Factor], summed: list[Axis], costs: CostModel) -> float:
+    """For one batch as dot products, which need no packing if both factors are dense along the sum."""
+    lanes = costs.lanes(item_bytes(factors[0].value))
+    if max(volume(summed), min(volume(each.own) for each in factors)) <= costs.unrolled_reduction:
         return 0  # A tile would be mostly overhead; unrolled, the sum fuses like elementwise work.
-    if not all(_is_dense(factor, summed) for factor in factors):
+    if not all(_is_dense(factor, summed, lanes) for factor in factors):
         return math.inf
-    return volume(factors[0].own) * volume(factors[1].own) * (2 * volume(summed) / _LANES + 12)
+    return volume(factors[0].own) * volume(factors[1].own) * (2 * volume(summed) / lanes + costs.horizontal_cycles)

@@ -6,33 +6,36 @@ from typing import Any
 
 from comp.ir import Builder
 from comp_linalg import build
+from comp_linalg.costs import CostModel
 from comp_linalg.indexing import Indexer
 from comp_linalg.ops import IDENTITIES, Barrier, Reduce
 from comp_linalg.reductions.contract import PRODUCTS
 
-_LEAST_SPLIT = 1 << 17  # elements
-_PARTS = 16
-_MOST_UNTILED = 64  # results
 
-
-def split(op: Reduce, indexer: Indexer) -> None:
+def split(op: Reduce, indexer: Indexer, costs: CostModel) -> None:
     """reduce(x) -> reduce(reduce(x cut into parts along its first reduced dimension))"""
     source, operator = op.inputs[0], op.operator
-    if operator is None or not source.type.is_static or source.type.size < _LEAST_SPLIT or not op.count:
+    if operator is None or not source.type.is_static or source.type.size < costs.least_split_elements or not op.count:
         return
     shape, kept = source.type.shape, source.type.rank - op.count
     results = op.results[0].type.size
     cut = next((d for d in range(kept, len(shape)) if shape[d] > 1), kept)
     is_product = type(source.owner) is PRODUCTS.get(operator)
-    if results > (4096 if is_product else 256) or source.type.size < max(_LEAST_SPLIT, results * 16 * results):
+    most_results = costs.most_split_product_results if is_product else costs.most_split_results
+    if results > most_results or source.type.size < costs.least_parts * results * results:
         return
-    parts = next((n for n in (_PARTS, 8, 12, 10, 14, 7, 6) if shape[cut] % n == 0), 0)
+    # The parts' own results should be few beside what is read for them.
+    wanted = min(source.type.size // max(costs.split_part_elements, results * results), costs.most_parts)
+    wanted = max(wanted, costs.least_parts)
+    parts = next((n for n in range(wanted, costs.least_parts // 3, -1) if shape[cut] % n == 0), 0)
     # Uneven parts would hide a matrix product, whose register tile gains more than threads do.
-    if not parts and (shape[cut] < _PARTS * 64 or (is_product and results > _MOST_UNTILED)):
+    if not parts and (
+        shape[cut] < wanted * costs.least_run_elements or (is_product and results > costs.most_untiled_results)
+    ):
         return
     b, element = Builder.before(op), source.type.element
-    length = -(-shape[cut] // (parts or _PARTS))
-    domain = build.Domain([parts or _PARTS, *shape[:cut], length, *shape[cut + 1 :]])
+    length = -(-shape[cut] // (parts or wanted))
+    domain = build.Domain([parts or wanted, *shape[:cut], length, *shape[cut + 1 :]])
     part, *at = domain.indices
     at[cut] += part * length
     identity = build.splat(b, IDENTITIES[operator](element.width), (), element)

@@ -73,7 +73,6 @@ ROUTINES: dict[type[Op], Routine] = {
     arith.FloorDivSI: integers.floor_divide,
     arith.CeilDivSI: integers.ceil_divide,
     arith.CeilDivUI: integers.ceil_divide_unsigned,
-    vector.DotPairs: integers.dot_pairs,
     math.AbsI: _total_intrinsic("abs"),
     math.CountLeadingZeros: _total_intrinsic("ctlz"),
     math.CountTrailingZeros: _total_intrinsic("cttz"),
@@ -119,6 +118,16 @@ def _fma(e: Emitter, op: Op) -> str:
     if e.machine.has_fma and not holds_storage_floats(type):
         return e.put(f"call {LLVM[type]} @llvm.fma({', '.join(map(e.typed, op.operands))})")
     return as_result(op, Numbers.fma(*[computable(e, operand) for operand in op.operands]))
+
+
+@rule(vector.Intrinsic)
+def _named_intrinsic(e: Emitter, op: vector.Intrinsic) -> str:
+    return e.put(f"call {LLVM[op.result.type]} @llvm.{op.name}({', '.join(map(e.typed, op.operands))})")
+
+
+@rule(vector.Bitcast)
+def _regrouped(e: Emitter, op: vector.Bitcast) -> str:
+    return e.put(f"bitcast {e.typed(op.source)} to {LLVM[op.result.type]}")
 
 
 @rule(*ROUTINES)

@@ -38,23 +38,3 @@ def power(base: Numbers, exponent: Numbers) -> Numbers:
     code.lines.append(f"br i1 {bits.differs(0).any()}, label %{head}, label %{end}")
     code.start(end)
     return total.where(negative & base.differs(1) & base.differs(-1), 0)
-
-
-_MULTIPLY_PAIRS = {
-    128: ("sse3", "sse2.pmadd.wd"),
-    256: ("avx2", "avx2.pmadd.wd"),
-    512: ("avx512bw", "avx512.pmaddw.d.512"),
-}
-
-
-def dot_pairs(total: Numbers, a: Numbers, b: Numbers) -> Numbers:
-    """Adds to each i32 lane the products of the two signed halves of that lane in `a` and in `b`."""
-    code, size, count = total.code, total.count * 32, total.count * 2
-    x, y = (Numbers(code, code.put(f"bitcast {each} to <{count} x i16>"), "i16", count) for each in (a, b))
-    feature, instruction = _MULTIPLY_PAIRS.get(size, (None, None))
-    if feature not in code.machine.features:
-        products = x.cast("sext", "i32") * y.cast("sext", "i32")
-        return total + (products.shuffle(range(0, count, 2)) + products.shuffle(range(1, count, 2)))
-    if "avx512vnni" in code.machine.features:
-        return total.derive(f"call {total.type} @llvm.x86.avx512.vpdpwssd.{size}({total}, {x}, {y})")
-    return total + total.derive(f"call {total.type} @llvm.x86.{instruction}({x}, {y})")

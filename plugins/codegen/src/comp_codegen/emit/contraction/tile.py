@@ -5,20 +5,40 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import DTYPES, FloatType, Value, VectorType, index
-from comp_affine import vector
+from comp.hooks import resolve
+from comp.ir import Type, Value, VectorType, element_bytes, index
 from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, expr
+from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
-from comp_codegen.contraction.plan import Tile
-from comp_codegen.job import Library
-from comp_codegen.kernel import CACHE_LINE, Function, Values, flat
+from comp_codegen.emit.runs import two_sum
+from comp_codegen.executable import Library
+from comp_codegen.kernel import Function, Values, flat
 from comp_codegen.memory import Buffer
+from comp_codegen.micro_kernels.specs import MicroKernelSpec
 from comp_codegen.points import Point
-from comp_std import arith, func, math
+from comp_linalg.costs import CostModel
+from comp_std import arith, func
 
 PACE = 1 << 12
-_UNROLLED_STEPS = 4
-_STEPS_AHEAD = 12
+
+
+class Tile(NamedTuple):
+    """`rows` by `vectors` accumulators of `lanes` elements."""
+
+    micro_kernel: MicroKernelSpec
+    element: Type
+    rows: int
+    vectors: int
+    lanes: int
+    unroll: int  # steps of the innermost loop at once
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.columns
 
 
 class Sweep(NamedTuple):
@@ -36,12 +56,14 @@ class Ahead(NamedTuple):
     stride: Expr
     pace: Expr
 
+    def after(self, f: Function, steps: Expr) -> Ahead:
+        return self._replace(memref=f.advance(self.memref, steps * self.pace // PACE * self.stride))
+
 
 class _Variant(NamedTuple):
     tile: Tile
     depth: int
     resumes: bool
-    unrolled: int  # steps of the innermost loop at once
     has_remainder: bool
     is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
 
@@ -62,21 +84,39 @@ def multiply(
 
     `starts` holds the offset in `rows` of each of the tile's rows.
     """
-    variant = _Variant(tile, len(sweeps), resume is not None, 1, False, (False, False))
-    # With few registers a step is so short that the loop's own instructions would crowd it out.
-    if f.machine.registers < 32 and sweeps and sweeps[-1].steps.high >= 2 * _UNROLLED_STEPS:
+    variant = _Variant(tile, len(sweeps), resume is not None, False, (False, False))
+    if tile.unroll > 1 and sweeps:
         steps, row_stride, panel_stride = sweeps[-1]
-        if ahead.pace.high * _UNROLLED_STEPS <= PACE:
-            variant = variant._replace(
-                unrolled=_UNROLLED_STEPS,
-                has_remainder=steps % _UNROLLED_STEPS is not ZERO,
-                is_dense=(row_stride is ONE, panel_stride is expr(tile.columns)),
-            )
-    library.tiles.add(tile)
+        is_dense = row_stride is ONE, panel_stride is expr(tile.columns)
+        variant = variant._replace(has_remainder=steps % tile.unroll is not ZERO, is_dense=is_dense)
     name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
     numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, ahead.pace]
     numbers += [] if resume is None else [resume]
     f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
+
+
+def end_run(f: Function, library: Library, tile: Tile, run: Value, total: Value, earlier: Expr) -> None:
+    """Add the tile `run` to the tile `total`, which is empty unless `earlier` is positive. `run` keeps the error."""
+
+    def build(g: Function) -> None:
+        run, total = (g.entry.add_argument(flat(tile.element)) for _ in range(2))
+        count, earlier = g.parameter(0), g.parameter()
+
+        def vector(i: Expr) -> None:
+            at = i * tile.lanes
+            new = memory.load_vector(g, run, at, tile.lanes, written=None)
+            (old,) = g.when(
+                [earlier - 1],
+                lambda: [memory.load_vector(g, total, at, tile.lanes, written=None)],
+                lambda: [g.constant(0, new.type)],
+            )
+            for value, memref in zip(two_sum(g, old, new), (total, run), strict=True):
+                memory.store_vector(g, value, memref, at)
+
+        g.loop(count, vector)
+
+    name = library.subroutine("end_run", ("end_run", tile.element), f.loc, build)
+    f.effect(func.Call, run, total, f.index(tile.rows * tile.vectors), f.index(earlier), callee=name)
 
 
 class _Builder:
@@ -133,7 +173,9 @@ class _Builder:
                     for i in range(at_once):
                         at = self._offset(row_at) + row_stride * i, self._offset(panel_at) + panel_stride * i
                         if i:  # This also keeps the back end from bunching the loads of several steps, and spilling.
-                            memory.prefetch(f, self.panel, at[1] + panel_stride * _STEPS_AHEAD, locality=3)
+                            memory.prefetch(
+                                f, self.panel, at[1] + panel_stride * CostModel.prefetched_steps, locality=3
+                            )
                         held = self._step(*at, held)
                     inner: Values = [f.pure(arith.AddI, ahead_at, f.index(self.pace * at_once)), *held]
                 else:
@@ -143,7 +185,7 @@ class _Builder:
 
             return f.loop(count, body, carried)
 
-        at_once = self.variant.unrolled if is_innermost else 1
+        at_once = self.tile.unroll if is_innermost else 1
         results = run(steps // at_once, at_once, carried)
         if is_innermost and self.variant.has_remainder:
             results = run(steps % at_once, 1, results)
@@ -151,7 +193,7 @@ class _Builder:
 
     def _prefetch(self, progress: Value) -> None:
         piece = self._offset(progress, 0) // PACE * self.ahead_stride
-        for line in range(0, self.tile.columns, CACHE_LINE // DTYPES[self.tile.element].itemsize):
+        for line in range(0, self.tile.columns, CACHE_LINE // element_bytes(self.tile.element)):
             memory.prefetch(self.f, self.ahead, piece + line)
 
     def _step(self, row_at: Expr, panel_at: Expr, totals: Values) -> list[Value]:
@@ -160,16 +202,8 @@ class _Builder:
             memory.load_vector(f, self.panel, panel_at + v * tile.lanes, tile.lanes, written=None)
             for v in range(tile.vectors)
         ]
-        held, following = iter(totals), []
+        held, step, following = iter(totals), resolve(tile.micro_kernel.step), []
         for row in self.rows:
             factor = f.broadcast(memory.load(f, row, (row_at,), Point()), tile.lanes)
-            following += [self._multiply_add(factor, column, next(held)) for column in columns]
+            following += [step(f, next(held), factor, column) for column in columns]
         return following
-
-    def _multiply_add(self, a: Value, b: Value, total: Value) -> Value:
-        f = self.f
-        if self.tile.pairs:
-            return f.pure(vector.DotPairs, total, a, b)
-        if isinstance(self.tile.element, FloatType):
-            return f.pure(math.Fma, a, b, total)
-        return f.pure(arith.AddI, f.pure(arith.MulI, a, b), total)

@@ -1,0 +1,105 @@
+"""A stage that holds a contraction, seen as a batch of matrix products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from comp_affine.index import ZERO, Expr, Var, ceil_div, delinearize, linearize
+from comp_affine.space import Axis, Space, estimate, product, stride, variables
+from comp_codegen.analysis.accesses import Accesses
+from comp_codegen.analysis.nest import Nest
+from comp_codegen.analysis.pieces import Piece
+from comp_linalg.indexing import indices, item_bytes
+
+
+class Product:
+    """Indices are over the axes in `batch` and `summed`, and over `m` and `n`, which count rows and columns.
+
+    `moves` gives the stage's axes in those terms, and `whole` is the index of the contraction's operands.
+    """
+
+    def __init__(self, accesses: Accesses, axes: Sequence[Axis]) -> None:
+        assert accesses.contraction is not None
+        body, (op, inner) = accesses.body, accesses.contraction
+        self.accesses, self.body, self.op = accesses, body, op
+        self.element, self.item_bytes = op.result.type.element, item_bytes(op.result)
+        self.lanes = body.costs.lanes(self.item_bytes)
+        accesses.refine(())
+
+        space = Space(axes, inner).split()
+        rows, columns = body.indexer.sides(op, tuple(space.watched))
+        self.batch = [axis for axis in space.axes if axis.var not in rows and axis.var not in columns]
+        flat: dict[Var, Expr] = {}
+        counters = []
+        for name, own in (("m", rows), ("n", columns)):
+            group = [axis for axis in space.axes if axis.var in own]
+            counters.append(Axis.named(name, product(axis.extent for axis in group)))
+            positions = delinearize(counters[-1].index, [axis.extent for axis in group])
+            flat.update(zip([axis.var for axis in group], positions, strict=True))
+        self.m, self.n = counters
+        self.moves = {var: move.substitute(flat) for var, move in space.moves.items()}
+
+        summed = body.indexer.reduced_axes(op)
+        whole = tuple([each.substitute(self.moves) for each in inner]) + indices(summed)
+        found = body.stored(op.rows, whole)
+        space = Space(summed, [found[1] if found else ZERO]).split()
+        self.row_address = space.watched[0]
+        steps = self.strides(self.row_address, space.axes)
+        if found is None or steps is None:
+            raise op.error("needs rows that lie in memory at even steps", hint="run linalg-fuse, which stores them")
+        self.whole = tuple([each.substitute(space.moves) for each in whole])
+        # The sum runs through the rows in the order in which they lie.
+        distances = {axis: estimate(by) if by.terms else abs(by.offset) for axis, by in zip(space.axes, steps)}
+        self.summed = sorted(space.axes, key=lambda axis: -distances[axis])
+        self.k = product(axis.extent for axis in self.summed)
+
+        self.columns = Accesses(body, [op.columns], self.whole)
+        self.columns.refine(())
+        self.column_reads = [access for access in self.columns.all if access.tensor is not None]
+        self.column_variables = variables(access.address for access in self.columns.all)
+        found = body.stored(op.columns, self.whole)
+        self.column_address = found[1] if found else None  # if they are plain memory
+
+    def strides(self, address: Expr, axes: Sequence[Axis]) -> list[Expr] | None:
+        """The steps of an address along axes, if they are fixed."""
+        steps = [stride(address, axis.var) for axis in axes]
+        moving = {axis.var for axis in (*axes, self.m, self.n)}
+        fixed = [step for step in steps if step is not None and moving.isdisjoint(step.variables)]
+        return fixed if len(fixed) == len(steps) else None
+
+    def is_ragged(self, width: int) -> bool:
+        """Whether a panel of this width may reach past the last column, even if it goes back over its neighbour."""
+        return self.n.extent % width is not ZERO and self.n.extent.low < width
+
+    def is_readable(self, width: int) -> bool:
+        """Whether tiles of this width can read the columns where they lie."""
+        address = self.column_address
+        if address is None or self.is_ragged(width):
+            return False
+        return address.factor(self.n.var) == 1 and self.strides(address, self.summed) is not None
+
+    @property
+    def has_steady_columns(self) -> bool:
+        """Whether the columns outlive the dispatch, and are the same for the whole batch."""
+        own = {self.n.var, *(axis.var for axis in self.summed)}
+        if self.n.extent.terms or self.k.terms or self.columns.uses_scalars or not self.column_variables <= own:
+            return False
+        return all(read.tensor in self.body.steady for read in self.column_reads)
+
+    @cached_property
+    def has_dense_columns(self) -> bool:
+        """Whether the lanes of a vector of columns lie side by side."""
+        vector, lane = Axis.named("vector", ceil_div(self.n.extent, self.lanes)), Axis.named("lane", self.lanes)
+        moves = {self.n.var: vector.index * self.lanes + lane.index}
+        return all(read.address.substitute(moves).factor(lane.var) in (0, 1) for read in self.column_reads)
+
+    @property
+    def has_columns_along_sum(self) -> bool:
+        return any(all(read.address.factor(axis.var) in (0, 1) for read in self.column_reads) for axis in self.summed)
+
+    def one_column(self, steps: Piece) -> Nest:
+        """The nest that copies some steps of one column to dense memory."""
+        accesses = Accesses(self.body, [self.op.columns], steps.moved(self.whole))
+        accesses.add(linearize(indices(steps.axes), [axis.extent for axis in steps.axes]), self.op.columns)
+        return Nest(accesses, steps.axes)

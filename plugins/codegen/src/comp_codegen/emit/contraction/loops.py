@@ -1,0 +1,190 @@
+"""The loops around the register tile: tasks, slabs and runs of the sum, rows, panels, and the rest of the stage."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from comp.ir import Value, index
+from comp_affine.index import ONE, ZERO, Expr, ceil_div, expr, linearize, maximum, minimum
+from comp_affine.space import Axis, Space
+from comp_codegen import memory
+from comp_codegen.analysis.pieces import Piece, Pieces, piece
+from comp_codegen.analysis.product import Product
+from comp_codegen.attributes import SCHEDULE, ContractionSchedule
+from comp_codegen.emit.contraction.packing import Where, first_column
+from comp_codegen.emit.contraction.panels import PANELS, Span, locate
+from comp_codegen.emit.contraction.tile import PACE, Ahead, Sweep, Tile, end_run, multiply
+from comp_codegen.emit.folds import FoldingElements
+from comp_codegen.emit.kernels import Kernels
+from comp_codegen.kernel import Kernel
+from comp_codegen.memory import Buffer
+from comp_codegen.points import Point, across, along
+
+
+class Contraction:
+    """Computes a stage that holds a contraction, calling `put` for each vector of its elements."""
+
+    def __init__(
+        self, kernels: Kernels, f: Kernel, elements: FoldingElements, problem: Product, put: Callable[[Point], Any]
+    ) -> None:
+        self.f, self.library, self.elements, self.problem, self.put = f, kernels.library, elements, problem, put
+        schedule: ContractionSchedule = problem.op.attrs[SCHEDULE]
+        micro_kernel = kernels.micro_kernels[schedule.micro_kernel]
+        tile = Tile(micro_kernel, problem.element, schedule.rows, schedule.vectors, problem.lanes, schedule.unroll)
+        self.schedule, self.tile, self.slabs = schedule, tile, Pieces(problem.summed, schedule.slab)
+        self.panels = PANELS[schedule.strategy](kernels, f, elements, problem, tile, self.slabs)
+        self.row_tiles = ceil_div(problem.m.extent, tile.rows)
+        self.rows, self.row_address = locate(problem, elements, problem.op.rows)  # type: ignore[misc]
+
+        # Between slabs, all the tiles of a task wait here; otherwise only the one in hand.
+        waiting = tile.size * (schedule.row_tiles * schedule.panels if self.slabs.grid else 1)
+        self.totals = f.scratch(tile.element, waiting)
+        self.has_runs = 0 < schedule.run < problem.k.high
+        self.partial = f.scratch(tile.element, waiting) if self.has_runs else self.totals
+        held = tile.rows * ((schedule.row_tiles or self.row_tiles.high) if schedule.rows_inside else 1)
+        self.starts = Buffer.dense(f.scratch(index, held), (expr(held),), None)
+
+    def emit(self, task: Sequence[Axis] | None) -> None:
+        """Within the task that has these coordinates, or if there is none as the kernel's tasks."""
+        if task is None:
+            self._as_tasks()
+            return
+        problem, key = self.problem, None
+        # Panels last from task to task if only the task's coordinates decide what is in them.
+        is_shared = not any(axis.var in problem.column_variables for axis in problem.batch)
+        if is_shared and all(read.tensor in problem.body.tensors for read in problem.column_reads):
+            deciding = [axis for axis in task if axis.var in problem.column_variables]
+            key = linearize([axis.index for axis in deciding], [axis.extent for axis in deciding])
+        rows, panels = Span(ZERO, self.row_tiles), Span(ZERO, self.panels.count)
+        across(self.f, Point(), problem.batch, lambda point: self._block(point.where, rows, panels, key))
+
+    def _as_tasks(self) -> None:
+        batch, panels, row_tiles = self.problem.batch, self.schedule.panels, self.schedule.row_tiles
+        counts = [axis.extent for axis in batch]
+        counts += ceil_div(self.panels.count, panels), ceil_div(self.row_tiles, row_tiles)
+
+        def task(*coordinates: Expr) -> None:
+            first_panel, first_tile = coordinates[-2] * panels, coordinates[-1] * row_tiles
+            self._block(
+                dict(zip([axis.var for axis in batch], coordinates, strict=False)),
+                Span(first_tile, piece(self.row_tiles, row_tiles, first_tile)),
+                Span(first_panel, piece(self.panels.count, panels, first_panel)),
+                None if counts[-1] is ONE else linearize(coordinates[:-1], counts[:-1]),
+            )
+
+        self.f.tasks(counts, task, self.schedule.threaded)
+
+    def _block(self, where: Where, rows: Span, panels: Span, key: Expr | None) -> None:
+        self.f.loop(self.slabs.count, lambda number: self._slab(where, rows, panels, key, self.slabs.numbered(number)))
+
+    def _slab(self, where: Where, rows: Span, panels: Span, key: Expr | None, slab: Piece) -> None:
+        f, tile, starts = self.f, self.tile, self.starts.memref
+        self.panels.prepare(where, panels, slab, key)
+        row_address = self.row_address.substitute(slab.moves).substitute(where)
+        # Each row's start is noted once. From there all rows move alike, as the first one does.
+        row_start = row_address.substitute(slab.corner())
+        row_step = row_address.split([axis.var for axis in slab.axes])[0]
+
+        def one_tile(t: Expr, p: Expr, starts: Value) -> None:
+            place = ZERO if slab.number is None else (t * self.schedule.panels + p) * tile.size
+            memref, address = self.panels.panel(where, panels, p, slab)
+            ahead = self._ahead(where, panels.first + p, rows.first + t, slab)
+
+            def product(steps: Piece, result: Value, resume: Expr | None, done: Expr = ZERO) -> None:
+                moving = steps.moved((row_step, address))
+                row, panel = (each.substitute(steps.corner()) for each in moving)
+                space = Space(steps.axes, moving).merge()
+                strides = [self.problem.strides(each, space.axes) or [] for each in space.watched]
+                sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
+                found = f.advance(memref, panel)
+                fetched = Ahead(found, ZERO, ZERO) if ahead is None else ahead.after(f, done)
+                result = f.advance(result, place)
+                multiply(
+                    f, self.library, tile, f.advance(self.rows, row), starts, found, sweeps, result, fetched, resume
+                )
+
+            if slab.number is None:
+                self._whole_sum(product, slab)
+            else:
+                self._one_slab(product, slab, slab.number, place)
+            is_last = [] if slab.number is None else [slab.number + 1 - self.slabs.count]
+            f.when(is_last, lambda: self._finish(where, rows.first + t, panels.first + p, place))
+
+        def row_tile(t: Expr) -> None:
+            self._note_starts(row_start, Span(rows.first + t, ONE))
+            f.loop(panels.length, lambda p: one_tile(t, p, starts))
+
+        def panel(p: Expr) -> None:
+            f.loop(rows.length, lambda t: one_tile(t, p, f.advance(starts, t * tile.rows)))
+
+        if self.schedule.rows_inside:
+            self._note_starts(row_start, rows)
+            f.loop(panels.length, panel)
+        else:
+            f.loop(rows.length, row_tile)
+
+    def _whole_sum(self, product: Callable[..., None], whole: Piece) -> None:
+        f, runs = self.f, Pieces(whole.axes, self.schedule.run)
+
+        def run(number: Expr) -> None:
+            product(runs.numbered(number), self.partial, number, number * runs.steps)
+            end_run(f, self.library, self.tile, self.partial, self.totals, number)
+
+        f.when(
+            [self.problem.k - self.schedule.run - 1 if self.has_runs else -ONE],
+            lambda: f.loop(runs.count, run),
+            lambda: product(whole, self.totals, ZERO if self.has_runs else None),
+        )
+
+    def _one_slab(self, product: Callable[..., None], slab: Piece, number: Expr, place: Expr) -> None:
+        f = self.f
+        product(Piece(slab.axes, {}), self.partial, number)
+        if self.has_runs:
+            in_run = self.schedule.run // self.slabs.steps.offset
+            is_end = maximum(number % in_run + 1 - in_run, number + 1 - self.slabs.count)
+            tiles = f.advance(self.partial, place), f.advance(self.totals, place)
+            f.when([is_end], lambda: end_run(f, self.library, self.tile, *tiles, number // in_run))
+
+    def _note_starts(self, address: Expr, rows: Span) -> None:
+        """Rows past the end repeat the last one, and their results are dropped."""
+        f, m = self.f, self.problem.m
+
+        def row(r: Expr) -> None:
+            number = f.settle(minimum(rows.first * self.tile.rows + r, m.extent - 1))
+            memory.store(f, f.index(address.substitute({m.var: number})), self.starts, (r,), Point())
+
+        f.loop(rows.length * self.tile.rows, row)
+
+    def _ahead(self, where: Where, panel: Expr, row_tile: Expr, slab: Piece) -> Ahead | None:
+        """Each row tile fetches a share of the panel that this thread will want next, so that memory never idles."""
+        slabs, shares = self.slabs, self.schedule.prefetch
+        if not shares:
+            return None
+        following = (slab.number or ZERO) + 1
+        panel += following // slabs.count * self.schedule.panels
+        place = self.panels.origin(where, panel, slabs.numbered(following % slabs.count))
+        if place is None:
+            return None
+        share = minimum(row_tile, shares - 1) * slabs.steps // shares
+        pace = minimum(1, maximum(0, shares - row_tile)) * (PACE // shares)
+        return Ahead(self.f.advance(place.memref, place.start + share * place.stride), place.stride, pace)
+
+    def _finish(self, where: Where, row_tile: Expr, panel: Expr, place: Expr) -> None:
+        """Run the rest of the stage on one tile, which lies at `place` in the totals."""
+        f, problem, tile, given = self.f, self.problem, self.tile, self.elements.given
+        first_row, first = row_tile * tile.rows, first_column(problem, tile.columns, panel)
+        is_ragged = problem.is_ragged(tile.columns)
+        columns = Axis.named("column", piece(problem.n.extent, tile.columns, first) if is_ragged else tile.columns)
+
+        def row(r: Expr) -> None:
+            def vector(point: Point) -> None:
+                column = point.where[columns.var]
+                at = place + r * tile.columns + column.split(f.varying)[1]
+                given[problem.op.result] = memory.load_vector(f, self.totals, at, tile.lanes, written=None)
+                self.put(point.moved({problem.n.var: first + column}))
+
+            along(f, Point(where | {problem.m.var: first_row + r}), columns, tile.lanes, vector)
+
+        f.loop(piece(problem.m.extent, tile.rows, first_row), row)
+        given.pop(problem.op.result, None)

@@ -1,0 +1,42 @@
+"""Runs the loops of a nest, here or as a kernel's tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from comp_affine.index import Expr, ceil_div
+from comp_affine.space import volume
+from comp_codegen.analysis.nest import Loops
+from comp_codegen.analysis.pieces import piece
+from comp_codegen.kernel import Function, Kernel
+from comp_codegen.points import Point, along
+
+Visit = Callable[[Point], Any]
+
+
+def run(
+    f: Function, loops: Loops, point: Point, visit: Visit, overlap: bool = True, steps: Sequence[tuple[Expr, Expr]] = ()
+) -> None:
+    """With `overlap`, an element may be visited twice. `steps` has the first step and count of some outer loops."""
+
+    def inside(depth: int, here: Point) -> None:
+        if depth == len(loops.axes):
+            visit(here)
+            return
+        axis, span = loops.axes[depth], steps[depth] if depth < len(steps) else None
+        along(f, here, axis, loops.width(axis), lambda inner: inside(depth + 1, inner), steps=span, overlap=overlap)
+
+    inside(0, point)
+
+
+def share(kernel: Kernel, loops: Loops, chunks: Sequence[int], visit: Visit, overlap: bool = True) -> None:
+    """Each task takes a chunk of the steps of each outer loop."""
+    cuts = [(ceil_div(axis.extent, loops.width(axis)), chunk) for axis, chunk in zip(loops.axes, chunks, strict=False)]
+
+    def task(*coordinates: Expr) -> None:
+        steps = [(i * size, piece(count, size, i * size)) for i, (count, size) in zip(coordinates, cuts, strict=True)]
+        run(kernel, loops, Point(), visit, overlap, steps)
+
+    if volume(loops.axes):
+        kernel.tasks([ceil_div(count, size) for count, size in cuts], task)

@@ -1,0 +1,43 @@
+"""Collects the kernels and subroutines of a module's executable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from comp import Context
+from comp.hooks import resolve
+from comp.ir import Location, Op
+from comp_affine.machine import Machine
+from comp_codegen.kernel import Function
+from comp_codegen.observers import KernelObserverSpec
+from comp_hal.host import executable_of
+
+
+class Library:
+    """The functions of a module's executable."""
+
+    def __init__(self, module: Op, context: Context) -> None:
+        self.machine = Machine.of(module)
+        self._block = executable_of(module).body.entry
+        self._count = len(self._block.ops)
+        self._context = context
+        self._observers = [resolve(spec.observe) for spec in context.registry.specs(KernelObserverSpec).values()]
+        self._subroutines: dict[Hashable, str] = {}
+
+    def name(self, prefix: str) -> str:
+        self._count += 1
+        return f"{prefix}_{self._count}"
+
+    def add(self, function: Op) -> None:
+        self._block.insert(function)
+        for observe in self._observers:
+            observe(function, self._context)
+
+    def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], None]) -> str:
+        """The name of a function that kernels share. It is built when first asked for."""
+        if key not in self._subroutines:
+            f = Function(self.machine, loc)
+            build(f)
+            self._subroutines[key] = self.name(prefix)
+            self.add(f.finish(self._subroutines[key], sym_visibility="private"))
+        return self._subroutines[key]

@@ -1,0 +1,144 @@
+"""The pass `codegen-group-narrow`: where a contraction's factors are widened from narrow types, and a micro-kernel
+multiplies several such numbers at once, it puts those that follow each other along the sum into one element.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any, NamedTuple
+
+from comp import Context
+from comp.ir import Builder, FloatType, IntegerType, Op, Value
+from comp.text import parse_type
+from comp_affine.space import variables
+from comp_codegen.micro_kernels.specs import MicroKernelSpec, available
+from comp_linalg import build
+from comp_linalg.costs import CostModel
+from comp_linalg.indexing import Index, Indexer, is_plain, splat_of
+from comp_linalg.ops import Contract, View
+from comp_linalg.ties import bypass_ties
+from comp_std import arith
+
+
+class _Factor(NamedTuple):
+    """`source[at]`, whose dimension `dim` is the last of the sum. `widening` made its elements."""
+
+    source: Value
+    at: Index
+    dim: int
+    widening: Op
+
+
+class _Grouping(NamedTuple):
+    """`offset` is added to the columns, to bring them into the range that the micro-kernel takes."""
+
+    spec: MicroKernelSpec
+    members: int
+    offset: int
+
+
+def run(module: Op, context: Context) -> None:
+    indexers: dict[Any, Indexer] = {}
+    for op in [op for op in module.walk() if isinstance(op, Contract) and not op.holds and op.rows.type.is_static]:
+        if op.block not in indexers:
+            indexers[op.block] = bypass_ties(op.block)
+        factors = [_factor(indexers[op.block], operand) for operand in op.operands]
+        if factors[0] and factors[1]:
+            groupings = _groupings(op, factors[0], factors[1], context)
+            best = min(groupings, key=lambda each: (each.spec.cycles / each.members, bool(each.offset)), default=None)
+            if best and best.members > 1:
+                _group(op, factors[0], factors[1], best)
+
+
+def _factor(indexer: Indexer, operand: Value) -> _Factor | None:
+    whole = build.Domain(operand.type.shape)
+    last = whole.variables[-1]
+    source, at = indexer.origin(operand, tuple(whole.indices))
+    dims = [dim for dim, each in enumerate(at) if last in each.variables]
+    op: Any = source.owner
+    while isinstance(op, View) and (op.fallback is None or splat_of(op.fallback) == 0):
+        op = op.source.owner
+    if type(op) not in (arith.ExtSI, arith.ExtUI, arith.ExtF) or not source.type.is_static or len(dims) != 1:
+        return None
+    is_whole = at[dims[0]].atom is last and source.type.shape[dims[0]] == operand.type.shape[-1]
+    return _Factor(source, at, dims[0], op) if is_whole and is_plain(at, whole.variables) else None
+
+
+def _groupings(op: Contract, rows: _Factor, columns: _Factor, context: Context) -> Iterator[_Grouping]:
+    element = op.result.type.element
+    for spec in available(context.registry, CostModel.of(op).machine).values():
+        if str(element) in spec.totals and not spec.holds:
+            yield _Grouping(spec, 1, 0)
+        elif str(element) in spec.totals:
+            narrow: list[Any] = [parse_type(name, context.registry) for name in spec.holds]
+            count, offset = element.width // narrow[0].width, _offset(columns, narrow[1])
+            if _offset(rows, narrow[0]) == 0 and offset is not None and op.rows.type.shape[-1] >= max(count, 4):
+                yield _Grouping(spec, count, offset)
+
+
+def _offset(factor: _Factor, held: Any) -> int | None:
+    """What to add so that a factor's numbers fit a type, or None if nothing would do."""
+    own = factor.widening.operands[0].type.element
+    if isinstance(own, FloatType) or isinstance(held, FloatType):
+        return 0 if own is held else None
+    low = -(1 << own.width - 1) if type(factor.widening) is arith.ExtSI else 0
+    least = 0 if str(held).startswith("u") else -(1 << held.width - 1)
+    if low >= least and low + (1 << own.width) <= least + (1 << held.width):
+        return 0
+    return least - low if own.width <= held.width else None
+
+
+def _group(op: Contract, rows: _Factor, columns: _Factor, grouping: _Grouping) -> None:
+    """sum(r * c) = sum(r * (c + offset)) - offset * sum(r)"""
+    b, shape, (spec, count, offset) = Builder.before(op), op.rows.type.shape, grouping
+    grouped = build.Domain([*shape[:-1], -(-shape[-1] // count)])
+    moves = {build.Domain(shape).variables[-1]: grouped.indices[-1]}
+    operands = [
+        build.view(b, _grouped(b, factor, count, shift), grouped, [each.substitute(moves) for each in factor.at])
+        for factor, shift in ((rows, 0), (columns, offset))
+    ]
+    result = b.emit(Contract, *operands, count=op.count, holds=tuple(spec.holds), type=op.result.type)
+    if offset:
+        sums = _row_sums(b, op, rows)
+        scaled = b.emit(arith.MulI, sums, build.splat(b, offset, sums.type.shape, sums.type.element))
+        result = b.emit(arith.SubI, result, build.broadcast(b, scaled, result.type.shape, range(result.type.rank)))
+    op.replace_with([result])
+
+
+def _grouped(b: Builder, factor: _Factor, count: int, offset: int) -> Value:
+    source, dim, element = factor.source, factor.dim, factor.source.type.element
+    extent, bits, word = source.type.shape[dim], element.width // count, IntegerType(element.width)
+    domain = build.Domain([-(-n // count) if d == dim else n for d, n in enumerate(source.type.shape)])
+
+    def number(value: int) -> Value:
+        return build.splat(b, value, domain.shape, word)
+
+    def member(position: int) -> Value:
+        at = [count * each + position if d == dim else each for d, each in enumerate(domain.indices)]
+        value = build.view(b, source, domain, at, [extent - 1 - at[dim]], build.splat(b, 0, (), element))
+        if isinstance(element, FloatType):
+            narrow = b.emit(arith.TruncF, value, type=domain.type(factor.widening.operands[0].type.element))
+            value = b.emit(
+                arith.ExtUI, b.emit(arith.Bitcast, narrow, type=domain.type(IntegerType(bits))), type=domain.type(word)
+            )
+        else:
+            value = b.emit(
+                arith.AndI, b.emit(arith.AddI, value, number(offset)) if offset else value, number((1 << bits) - 1)
+            )
+        return b.emit(arith.ShLI, value, number(bits * position)) if position else value
+
+    words = reduce(lambda low, high: b.emit(arith.OrI, low, high), map(member, range(count)))
+    return words if element is word else b.emit(arith.Bitcast, words, type=domain.type(element))
+
+
+def _row_sums(b: Builder, op: Contract, rows: _Factor) -> Value:
+    """With an extent of 1 in each dimension of the result that the rows do not vary with."""
+    whole, used, kept = build.Domain(op.rows.type.shape), variables(rows.at), op.result.type.rank
+    own = build.Domain([n if d >= kept or whole.variables[d] in used else 1 for d, n in enumerate(op.rows.type.shape)])
+    moves = dict(zip(whole.variables, own.indices, strict=True))
+    items = build.view(b, rows.source, own, [each.substitute(moves) for each in rows.at])
+    element = items.type.element
+    return build.reduce(b, [items], [build.splat(b, 0, (), element)], op.count, build.combiner(b, arith.AddI, element))[
+        0
+    ]

@@ -1,0 +1,58 @@
+"""The hook `comp_micro_kernels`, and the micro-kernels that come with the plugin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from comp.hooks import HookSpec, Ref
+
+
+@dataclass(frozen=True)
+class MicroKernelSpec:
+    """One step of a contraction's register tile, for elements of the types that `totals` names.
+
+    `step(f, total, row, column)` builds ops with `f.pure`, and returns the next total. Each of the three is one whole
+    register of such elements; `row` has the same element in every lane. If `holds` names a narrow type for the rows and
+    one for the columns, such as `("i8", "ui8")`, the bits of an element are neighbours along the sum, lowest first.
+    It is offered where the CPU has all the `features`, by LLVM's names, and registers of `vector_bytes` if that is set.
+    `cycles` is its time, where a fused multiply-add takes 1; of those that fit, the quickest is used.
+    """
+
+    name: str
+    totals: tuple[str, ...]
+    step: Ref
+    holds: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    vector_bytes: int | None = None
+    cycles: float = 1
+
+    def takes(self, element: object, holds: tuple[str, ...]) -> bool:
+        return str(element) in self.totals and tuple(self.holds) == holds
+
+
+MICRO_KERNELS = HookSpec("comp_micro_kernels", "The innermost step of matrix products.", MicroKernelSpec)
+
+_STEPS = "comp_codegen.micro_kernels.steps"
+_PAIRS = "i16", "i16"
+
+BUILT_IN = [
+    MicroKernelSpec("fma", ("f32", "f64"), f"{_STEPS}:fma"),
+    MicroKernelSpec("multiply-add", ("i8", "i16", "i32", "i64"), f"{_STEPS}:multiply_add", cycles=2),
+    MicroKernelSpec("sse-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("sse3",), 16, cycles=1.5),
+    MicroKernelSpec("avx2-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("avx2",), 32, cycles=1.5),
+    MicroKernelSpec("avx512-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("avx512bw",), 64, cycles=1.5),
+    MicroKernelSpec("vnni-pairs", ("i32",), f"{_STEPS}:vnni_pairs", _PAIRS, ("avx512vnni",)),
+    MicroKernelSpec("vnni-bytes", ("i32",), f"{_STEPS}:vnni_unsigned_columns", ("i8", "ui8"), ("avx512vnni",)),
+    MicroKernelSpec("vnni-unsigned-rows", ("i32",), f"{_STEPS}:vnni_unsigned_rows", ("ui8", "i8"), ("avx512vnni",)),
+]
+
+
+def available(registry: Any, machine: Any) -> dict[str, MicroKernelSpec]:
+    """Those that a machine can run, by name. Other plugins' come first, and so win a tie."""
+    specs = sorted(registry.specs(MicroKernelSpec).values(), key=BUILT_IN.__contains__)
+    return {
+        spec.name: spec
+        for spec in specs
+        if set(spec.features) <= set(machine.features) and spec.vector_bytes in (None, machine.vector_bytes)
+    }

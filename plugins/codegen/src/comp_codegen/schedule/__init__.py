@@ -1,0 +1,80 @@
+"""The pass `codegen-schedule`: every choice about how a dispatch runs, written on its ops as attributes.
+
+Each file chooses for one kind of op, from the facts of `analysis` and the numbers of `comp_linalg.costs`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from comp import Context
+from comp.ir import Op
+from comp_affine.space import volume
+from comp_codegen.analysis.body import Body, structure
+from comp_codegen.analysis.product import Product
+from comp_codegen.analysis.stages import Tiling
+from comp_codegen.analysis.updates import Lines, Updates
+from comp_codegen.attributes import SCHEDULE, DispatchSchedule
+from comp_codegen.micro_kernels.specs import available
+from comp_codegen.schedule.choice import Choice
+from comp_codegen.schedule.contraction import Contractions
+from comp_codegen.schedule.nests import schedule_stage
+from comp_codegen.schedule.pins import pin
+from comp_codegen.schedule.tiles import choose_tiling
+from comp_codegen.schedule.updates import schedule_scan, schedule_scatter
+from comp_linalg.costs import CostModel
+from comp_linalg.ext import Scan, Scatter
+from comp_linalg.ops import Dispatch, Stage
+
+
+def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
+    dispatches = [op for op in module.walk() if isinstance(op, Dispatch)]
+    pin(dispatches, pins, context)
+    if not dispatches:
+        return
+    scheduler = Scheduler(module, context)
+    models: dict[Hashable, Dispatch] = {}
+    for dispatch in dispatches:
+        model = models.setdefault(structure(dispatch), dispatch)
+        if model is dispatch:
+            scheduler.schedule(dispatch)
+            continue
+        for op, like in zip((dispatch, *dispatch.body.entry.ops), (model, *model.body.entry.ops), strict=True):
+            if SCHEDULE in like.attrs:
+                op.attrs[SCHEDULE] = like.attrs[SCHEDULE]
+
+
+class Scheduler:
+    def __init__(self, module: Op, context: Context) -> None:
+        self._costs = CostModel.planning_for(module)
+        self._contractions = Contractions(available(context.registry, self._costs.machine))
+
+    def schedule(self, dispatch: Dispatch) -> tuple[Body, Tiling | Updates | Lines]:
+        """Choose what is open, and check what is not. Returns the facts that the choices refer to."""
+        body, choice = Body(dispatch, self._costs), Choice(dispatch, DispatchSchedule)
+        last, flops = body.block.terminator.prev, 0
+        work: Tiling | Updates | Lines
+        if isinstance(last, Scatter):
+            work, cycles = schedule_scatter(body, last)
+        elif isinstance(last, Scan):
+            work, cycles = schedule_scan(body, last)
+        else:
+            work = choose_tiling(choice, body, [op for op in body.block.ops if isinstance(op, Stage)])
+            cycles, flops = self._stages(work)
+        choice.take("cold", cycles < self._costs.cold_cycles and not body.scalars, [False, True])
+        choice.write(cycles=round(cycles), flops=flops)
+        return body, work
+
+    def _stages(self, tiling: Tiling) -> tuple[float, int]:
+        cycles, flops, indexer, is_alone = 0.0, 0, tiling.body.indexer, tiling.tasks is None
+        for stage, _, work in tiling.parts:
+            if isinstance(work, Product):
+                if SCHEDULE in stage.attrs:
+                    raise stage.error("takes no schedule", hint="that of its linalg.contract says how it runs")
+                cycles += self._contractions.schedule(work, is_alone)
+                flops += 2 * indexer.size(work.op.rows)
+            else:
+                cycles += schedule_stage(stage, work, is_alone)
+                each = sum(level.trips * level.cycles for level in work.accesses.levels)
+                flops += int(indexer.size(stage.results[0]) * each)
+        return cycles * volume(tiling.tasks or ()), flops

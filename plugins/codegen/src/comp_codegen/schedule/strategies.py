@@ -1,0 +1,133 @@
+"""The ways to feed a contraction's register tile with columns, each with its cost."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from comp_affine.index import ONE
+from comp_affine.space import ASSUMED_EXTENT, estimate, volume
+from comp_codegen.analysis.product import Product
+from comp_linalg.costs import CostModel
+
+
+@dataclass
+class Sizes:
+    """A product's likely extents, in register tiles of `rows` by `vectors`. `each` is the micro-kernel's cycles."""
+
+    product: Product
+    rows: int
+    vectors: int
+    each: float
+
+    def __post_init__(self) -> None:
+        product = self.product
+        self.costs: CostModel = product.body.costs
+        self.batch, self.m, self.n, self.k = likely_extents(product)
+        self.width = self.vectors * product.lanes
+        self.width_bytes = self.width * product.item_bytes
+        self.row_tiles, self.panels = max(math.ceil(self.m / self.rows), 1), max(math.ceil(self.n / self.width), 1)
+        self.column_bytes = self.k * self.n * product.item_bytes
+
+
+def likely_extents(product: Product) -> tuple[int, int, int, int]:
+    m = product.m.extent
+    fewest = m.substitute(dict.fromkeys(m.variables, ONE)).high  # Several dynamic extents are seldom all long.
+    likely = min(estimate(m), max(fewest, ASSUMED_EXTENT))
+    return volume(product.batch), likely, estimate(product.n.extent), estimate(product.k)
+
+
+class Strategy:
+    """Costs are for one step of the sum in one panel, and come on top of the register tile's own."""
+
+    name: str
+    packs_in_tasks = False
+
+    def __init__(self, sizes: Sizes, is_alone: bool) -> None:
+        self.sizes, self.costs, self.product, self.is_alone = sizes, sizes.costs, sizes.product, is_alone
+
+    def is_possible(self) -> bool:
+        return True
+
+    def cycles(self) -> float:
+        return 0
+
+    def miss_cycles(self, panels_at_once: float) -> float:
+        """Walking down big columns starts a new run of addresses with each step."""
+        is_far = self.sizes.column_bytes >= self.costs.l2_room
+        return is_far * self.costs.miss_cycles * self.costs.exposed_miss_share / panels_at_once
+
+    def most_panels(self) -> int:
+        """In a task. Few stay in cache, but the rows are read again for each block of them."""
+        sizes, costs = self.sizes, self.costs
+        panels = max(1, round(costs.least_block_bytes / sizes.width_bytes))
+        if sizes.m * sizes.batch >= costs.tall_ratio * sizes.n:
+            panels = max(panels, costs.l2_room // 2 // max(sizes.k * sizes.width_bytes, 1))
+        return math.ceil(sizes.panels / math.ceil(sizes.panels / panels))
+
+    def slab(self) -> int:
+        """The steps of the sum whose panels fit the cache."""
+        return max(self.costs.l2_room // (self.most_panels() * self.sizes.width_bytes), 1)
+
+
+class Ahead(Strategy):
+    """A kernel of its own packs columns that outlive the dispatch, and moves out of loops or to load time."""
+
+    name = "ahead"
+
+    def is_possible(self) -> bool:
+        return self.product.has_steady_columns
+
+
+class InPlace(Strategy):
+    """Tiles read the columns where they lie."""
+
+    name = "in_place"
+
+    def is_possible(self) -> bool:
+        return self.product.is_readable(self.sizes.width)
+
+    def cycles(self) -> float:
+        sizes = self.sizes
+        row_tiles = math.ceil(min(self.product.m.extent.high, sizes.m * sizes.rows) / sizes.rows)
+        return row_tiles * sizes.vectors * self.costs.strided_panel_cycles + self.miss_cycles(1)
+
+
+class Streamed(InPlace):
+    """In place, in thin and wide slabs, so that big columns come from memory nearly in order."""
+
+    name = "streamed"
+
+    def is_possible(self) -> bool:
+        return self.is_alone and not self.product.k.terms and super().is_possible()
+
+    def cycles(self) -> float:
+        sizes, costs = self.sizes, self.costs
+        if sizes.column_bytes < costs.l2_room or sizes.panels < costs.least_streamed_panels:
+            return math.inf
+        resuming = costs.call_cycles(sizes.rows * sizes.vectors) / self.slab()
+        crossing = max(costs.least_block_bytes / sizes.width_bytes - 1, 0) * costs.strided_panel_cycles / 2
+        return math.ceil(self.product.m.extent.high / sizes.rows) * (resuming + crossing)
+
+    def most_panels(self) -> int:
+        sizes = self.sizes
+        return math.ceil(sizes.panels / max(sizes.panels * sizes.width_bytes // self.costs.stream_bytes, 1))
+
+    def slab(self) -> int:
+        least, most = self.costs.stream_steps
+        return min(max(self.costs.stream_steps_per_row * self.sizes.m, least), most)
+
+
+class Packed(Strategy):
+    """Each thread copies the panels of its task, through whatever computes them, and keeps them for its next."""
+
+    name = "packed"
+    packs_in_tasks = True
+
+    def cycles(self) -> float:
+        product = self.product
+        kind = "dense" if product.has_dense_columns else "turned" if product.has_columns_along_sum else "gathered"
+        return self.sizes.vectors * self.costs.pack_cycles[kind] + self.miss_cycles(self.most_panels())
+
+
+STRATEGIES = (Ahead, InPlace, Streamed, Packed)

@@ -1,0 +1,164 @@
+"""What each op that can be fused means: which elements it reads, what it costs, and how its element is made.
+
+Fusion, scheduling and both code generators ask only this, so none of them has a case for each op.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from comp.ir import Op, TensorType, Type, Value
+from comp_affine.index import Expr
+from comp_affine.space import Axis
+from comp_linalg.costs import op_cycles
+from comp_linalg.ext import Scan, Scatter
+from comp_linalg.indexing import Index, Indexer, Mapped, indices, is_elementwise, splat_of
+from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
+from comp_shape.shapex import TieShape
+from comp_std import arith, tensor
+
+
+class Needs(NamedTuple):
+    """What one element takes. An operand of rank 0, or a scalar, is the same at every index."""
+
+    reads: Sequence[tuple[Value, Index]] = ()
+    guarded_reads: Sequence[tuple[Value, Index]] = ()  # made only where the guards hold, or only where they do not
+    loops: Sequence[Axis] = ()  # that the op runs for one element; its reads are over them too
+    guards: Index = ()
+    numbers: Index = ()  # indices that it computes with, besides addresses
+
+
+class Evaluator(Protocol):
+    """Emits elements. A `point` is whatever it needs to know about where it is."""
+
+    def at(self, value: Value, at: Index, point: Any) -> Value: ...
+    def mapped(self, op: Any, at: Index, point: Any) -> Mapped: ...
+    def apply(self, op: Op, operands: Sequence[Value]) -> Value: ...
+    def constant(self, number: Any, type: Type) -> Value: ...
+    def integer(self, number: Expr, type: Type, point: Any) -> Value: ...
+    def fold(self, op: Reduce, at: Index, point: Any) -> Sequence[Value]: ...
+    def guarded(
+        self, guards: Sequence[Expr], point: Any, then: Callable[[Any], Any], otherwise: Callable[[Any], Any]
+    ) -> Sequence[Value]: ...
+
+
+class Meaning:
+    """An op whose element is not a function of its index alone, and so has a dispatch to itself, has no `element`."""
+
+    def needs(self, op: Any, at: Index, indexer: Indexer) -> Needs:
+        return Needs([(operand, at) for operand in op.operands])
+
+    def cycles(self, op: Any) -> float:
+        """For one vector, in each turn of its loops."""
+        return 0
+
+    def element(self, value: Value, op: Any, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        raise op.error("cannot be compiled inside a dispatch")
+
+
+class _Elementwise(Meaning):
+    def cycles(self, op: Op) -> float:
+        return op_cycles(op)
+
+    def element(self, value: Value, op: Op, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        return evaluator.apply(op, [evaluator.at(operand, at, point) for operand in op.operands])
+
+
+class _Same(Meaning):
+    """Its first operand under another name."""
+
+    def needs(self, op: Op, at: Index, indexer: Indexer) -> Needs:
+        return Needs([(op.operands[0], at)])
+
+    def element(self, value: Value, op: Op, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        return evaluator.at(op.operands[0], at, point)
+
+
+class _Constant(Meaning):
+    def element(self, value: Value, op: arith.Constant, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        if type(value.type) is TensorType:
+            return evaluator.constant(splat_of(value), value.type.element)
+        return evaluator.constant(op.value, value.type)
+
+
+class _View(Meaning):
+    def needs(self, op: View, at: Index, indexer: Indexer) -> Needs:
+        below, guards = indexer.apply(op, at)
+        symbols, source = [(symbol, at) for symbol in op.symbols], [(op.operands[0], below)]
+        fallback = [(op.operands[-1], at)] if op.map.guards else []
+        return Needs(symbols, source + fallback, guards=guards) if guards else Needs(symbols + source, fallback)
+
+    def cycles(self, op: View) -> float:
+        return bool(op.map.guards)
+
+    def element(self, value: Value, op: View, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        below, guards = evaluator.mapped(op, at, point)
+        if not guards:
+            return evaluator.at(op.operands[0], below, point)
+        return evaluator.guarded(
+            guards,
+            point,
+            lambda here: [evaluator.at(op.operands[0], below, here)],
+            lambda here: [evaluator.at(op.operands[-1], at, here)],
+        )[0]
+
+
+class _Iota(Meaning):
+    def needs(self, op: Iota, at: Index, indexer: Indexer) -> Needs:
+        return Needs([(symbol, at) for symbol in op.symbols], numbers=indexer.apply(op, at).results)
+
+    def cycles(self, op: Iota) -> float:
+        return 1
+
+    def element(self, value: Value, op: Iota, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        return evaluator.integer(evaluator.mapped(op, at, point).results[0], value.type.element, point)
+
+
+class _Combining(Meaning):
+    """An op with a body on scalars."""
+
+    def cycles(self, op: Any) -> float:
+        return sum(op_cycles(inner) for block in op.body.blocks for inner in block.ops[:-1])
+
+
+class _Reduce(_Combining):
+    def needs(self, op: Reduce, at: Index, indexer: Indexer) -> Needs:
+        loops = indexer.reduced_axes(op)
+        whole = at + indices(loops)
+        return Needs([(operand, whole) for operand in op.operands], loops=loops)
+
+    def element(self, value: Value, op: Reduce, at: Index, evaluator: Evaluator, point: Any) -> Value:
+        return evaluator.fold(op, at, point)[value.index]
+
+
+class _Contract(Meaning):
+    needs = _Reduce.needs  # type: ignore[assignment]
+
+    def cycles(self, op: Contract) -> float:
+        return 1
+
+
+class _Scatter(_Combining):
+    """Its index is that of an update."""
+
+    def needs(self, op: Scatter, at: Index, indexer: Indexer) -> Needs:
+        reads = [(operand, at) for operand in (*op.symbols, *op.updates, *op.captured)]
+        return Needs(reads, guards=indexer.apply(op, at).guards)
+
+
+ELEMENTWISE, _UNKNOWN = _Elementwise(), Meaning()
+MEANINGS: dict[type[Op], Meaning] = {
+    View: _View(),
+    Iota: _Iota(),
+    Reduce: _Reduce(),
+    Contract: _Contract(),
+    Scatter: _Scatter(),
+    Scan: _Combining(),
+    arith.Constant: _Constant(),
+    **dict.fromkeys((Barrier, TieShape, tensor.FromElements), _Same()),
+}
+
+
+def meaning_of(op: Any) -> Meaning:
+    return MEANINGS.get(type(op)) or (ELEMENTWISE if is_elementwise(op) else _UNKNOWN)
