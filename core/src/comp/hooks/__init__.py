@@ -162,8 +162,9 @@ class CustomCallSpec:
 
     `run(call, *arrays)` gets a `comp.program.CustomCall` and row-major NumPy arrays that it must not change,
     and returns one array, a sequence of them, or None. It may raise `comp.Error`.
-    With `native`, `run` is instead a ctypes pointer to `int f(void **arguments, void **results)`, which fills
-    results of static shapes and returns zero. Runtimes get either kind in the first form, from
+    For code in C that gets shapes, types, attributes and threads, `run` is a `comp_vm.custom_calls.NativeCode`.
+    With `native`, it is a ctypes pointer to `int f(void **arguments, void **results)`, which fills results of static
+    shapes and returns zero. The VM runs both without the GIL. Other runtimes get every kind in the first form, from
     `registry.custom_call(name)`. A `pure` call has no side effects, so it may be merged or dropped.
     """
 

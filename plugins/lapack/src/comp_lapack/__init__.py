@@ -1,1 +1,1 @@
-"""The LAPACK custom calls that JAX exports, served by SciPy."""
+"""The custom calls that JAX exports for a CPU: LAPACK, through SciPy, and a few others."""

@@ -14,6 +14,20 @@ class Opcode(IntEnum):
 class Cancellation:
     def cancel(self) -> None: ...
 
+UNTYPED_ADAPTER: int
+
+class NativeSite:
+    def __init__(
+        self,
+        name: str,
+        function: int,
+        signature: Signature,
+        attributes: list[tuple[bytes, np.ndarray]],
+        state: bytes,
+        keep: object,
+    ) -> None: ...
+    def run(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]: ...
+
 class Module:
     def __init__(self, image: Image, imports: Sequence[Any], modules: Mapping[str, Any]) -> None: ...
     def start_timing(self) -> None: ...

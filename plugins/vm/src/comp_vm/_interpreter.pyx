@@ -12,6 +12,7 @@ import os
 import numpy as np
 
 from comp.errors import Error
+from comp_vm import boundary
 from comp_vm.cgroups import memory_limits
 from comp_vm.threads import pool_size
 
@@ -23,6 +24,28 @@ cdef extern from "include/comp_native.h" nogil:
         const char *error
     ctypedef struct CompThreads:
         pass
+    ctypedef struct CompTensor:
+        void *data
+        const int64_t *shape
+        const char *dtype
+        int32_t rank, type, element_bytes
+    ctypedef struct CompAttribute:
+        const char *name
+        CompTensor value
+    ctypedef struct CompCustomCall:
+        const CompTensor *arguments
+        const CompTensor *results
+        const CompAttribute *attributes
+        int32_t argument_count, result_count, attribute_count
+        void *state
+        CompCall *call
+        const CompThreads *threads
+        void *(*allocate)(const CompCustomCall *, int32_t, const int64_t *) noexcept nogil
+        void *(*scratch)(const CompCustomCall *, int64_t) noexcept nogil
+    ctypedef int32_t (*CompCustomFunction)(const CompCustomCall *) noexcept nogil
+
+cdef extern from "c/untyped.h" nogil:
+    int32_t call_untyped(const CompCustomCall *) noexcept
 
 cdef extern from "c/copy.h" nogil:
     void copy_bytes(const CompThreads *threads, void *target, const void *source, int64_t size)
@@ -36,6 +59,8 @@ cdef const CompThreads *threads = <const CompThreads *>_pool.threads()
 include "interpreter/memory.pxi"
 include "interpreter/arrays.pxi"
 include "interpreter/interrupts.pxi"
+include "interpreter/ports.pxi"
+include "interpreter/custom_calls.pxi"
 include "interpreter/module.pxi"
 include "interpreter/execute.pxi"
 include "interpreter/function.pxi"

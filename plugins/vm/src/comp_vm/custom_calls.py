@@ -1,22 +1,29 @@
-"""A plugin's custom call, as an import: registers become typed arrays, and results are checked."""
+"""A plugin's custom call, as an import. Code in C gets typed addresses; code in Python gets arrays, and is checked."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from comp.errors import Error
-from comp.program import CustomCall
+from comp.hooks import resolve
+from comp.program import ArraySpec, CustomCall
+from comp_vm._interpreter import UNTYPED_ADAPTER, NativeSite
 from comp_vm.boundary import fits, view_as
-from comp_vm.signature import Signature, describe
+from comp_vm.signature import Signature, Slot, describe
 
 if TYPE_CHECKING:
     from comp.context import Context
     from comp_vm._interpreter import Function
+
+INCLUDE = Path(__file__).with_name("include")
+"""The folder of `comp_native.h`."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,57 @@ class Binder:
     bind: Callable[[CallSite], Callable[..., Any]]
 
 
-def bind(site: CallSite, signature: Signature) -> Callable[..., Any]:
+@dataclass(frozen=True)
+class NativeCode:
+    """The code of a custom call in C, which the VM runs without Python or the GIL.
+
+    `function` is a `CompCustomFunction` of `comp_native.h`, as an address or a ctypes pointer. At load,
+    `prepare(call, operands)` runs for each place that makes the call, with an `ArraySpec` for each operand. It may
+    raise `comp.Error`, and returns the bytes that `state` starts with.
+    Other runtimes call this object as they would a custom call in Python.
+    """
+
+    function: Any
+    prepare: Callable[[CustomCall, Sequence[ArraySpec]], bytes] = lambda call, operands: b""
+
+    def bind(self, call: CustomCall, signature: Signature) -> NativeSite:
+        attributes = [leaf for name, value in call.config.items() for leaf in _attributes(name, value)]
+        state = self.prepare(call, signature.arguments)
+        return NativeSite(call.name, _address(self.function), signature, attributes, state, self)
+
+    def __call__(self, call: CustomCall, *arrays: np.ndarray) -> list[np.ndarray]:
+        arguments = tuple(Slot(array.shape, array.dtype) for array in arrays)
+        results = tuple(Slot(result.shape, np.dtype(result.dtype)) for result in call.results)
+        return self.bind(call, Signature(arguments, results)).run(arrays)
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _attributes(name: str, value: Any) -> Iterator[tuple[bytes, np.ndarray]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _attributes(f"{name}.{key}", item)
+    elif isinstance(value, (tuple, list)) and not all(isinstance(item, (int, float)) for item in value):
+        yield from _attributes(name, dict(enumerate(value)))
+    elif isinstance(value, (str, bytes, np.dtype)):
+        text = value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
+        yield name.encode(), np.frombuffer(text + b"\0", np.uint8)[:-1]
+    elif value is not None:
+        is_empty_list = isinstance(value, (tuple, list)) and not value
+        yield name.encode(), np.require(value, np.int64 if is_empty_list else None, ["C", "A"])
+
+
+def bind(site: CallSite, signature: Signature) -> Any:
+    """What the interpreter imports for one custom call."""
+    spec = site.context.registry.custom_calls.get(site.name)
+    if spec and spec.native:
+        pointer = resolve(spec.run)
+        return NativeSite(site.name, UNTYPED_ADAPTER, signature, [], np.uintp(_address(pointer)).tobytes(), pointer)
     code = site.context.registry.custom_call(site.name)
+    if isinstance(code, NativeCode):
+        return code.bind(site, signature)
     run = code.bind(site) if isinstance(code, Binder) else partial(code, site)
 
     def invoke(*registers: Any) -> Any:

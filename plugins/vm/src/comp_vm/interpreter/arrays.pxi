@@ -124,7 +124,7 @@ cdef int put_object(Register *register, object value, Kind kind) except -1:
 
 
 cdef object object_of(Register *ref):
-    """What Python sees of a ref: its object, or else the bytes from its address on."""
+    """What Python sees of a ref: its object, a custom call's array, or else the bytes from its address on."""
     cdef Owner *owner = ref.owner
     if owner and owner.object and ref.value == <int64_t>owner.start:
         return <object>owner.object
@@ -132,4 +132,6 @@ cdef object object_of(Register *ref):
         raise Error("the program uses a buffer that does not exist")
     cdef Py_ssize_t size = owner.start + owner.size - <char *>ref.value
     retain(owner)
+    if owner.dtype and ref.value == <int64_t>owner.start:
+        return array_over(owner, owner.start, <object>owner.dtype, owner.rank, extents_of(owner))
     return array_over(owner, <char *>ref.value, BYTE, 1, &size)

@@ -14,7 +14,7 @@ cpdef enum Opcode:
 
 cdef enum Status:
     DONE, CANCELLED, NATIVE_FAILED, RAISED, ASSERTION_FAILED, DIVISION_BY_ZERO, TOO_DEEP, BAD_SIZE, NO_MEMORY
-    OUT_OF_BOUNDS
+    OUT_OF_BOUNDS, CUSTOM_FAILED
 
 cdef enum:
     MAX_DEPTH = 100000
@@ -28,7 +28,7 @@ cdef struct Fiber:
     int64_t *native_values
     int64_t base, top   # the running frame, in registers from the start of the stack
     const int32_t *pc   # on a fault: the instruction
-    int64_t size        # on NO_MEMORY: the request
+    int64_t size        # on NO_MEMORY: the request; on CUSTOM_FAILED: its status
     PyObject *raised    # on RAISED: the exception
 
 
@@ -118,6 +118,10 @@ cdef inline Status invoke_native(Import *callee, Fiber *fiber, Register *frame, 
 cdef inline Status invoke(Module module, Fiber *fiber, Register *frame, const int32_t *pc) noexcept nogil:
     if module.imports[pc[1]].function:
         return invoke_native(&module.imports[pc[1]], fiber, frame, pc)
+    if module.imports[pc[1]].custom:
+        fiber.size = call_custom(module.imports[pc[1]].custom, fiber.call, fiber.native_values, frame, pc + 3,
+                                 pc + 4 + pc[2])
+        return DONE if not fiber.size else CANCELLED if fiber.call.cancel else CUSTOM_FAILED
     return invoke_python(module, fiber, frame, pc)
 
 
@@ -296,6 +300,8 @@ cdef object explain(Module module, Fiber *fiber, Status status):
         error = Error("the call was cancelled")
     elif status == NATIVE_FAILED:
         error = Error(fiber.call.error.decode() if fiber.call.error else "a native import failed")
+    elif status == CUSTOM_FAILED:
+        error = (<NativeSite>module.python_imports[pc[1]][0]).explain(fiber.call, fiber.native_values, fiber.size)
     elif status == ASSERTION_FAILED:
         message = module.image.messages[pc[2]]
         for i in range(pc[3]):

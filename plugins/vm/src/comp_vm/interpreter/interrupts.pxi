@@ -72,7 +72,7 @@ cdef CompCall *interruptible_call() except NULL:
         hooked_handler, hooked_millisecond = handler, millisecond
     # A handler of the user's may want the call to finish, and a cancelled kernel cannot resume.
     interrupts_to_ignore = handler is not raising_handler
-    main_call.cancel = 0
+    main_call.cancel, main_call.error = 0, NULL
     PyErr_CheckSignals()
     return &main_call
 

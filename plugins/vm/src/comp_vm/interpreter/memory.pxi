@@ -41,6 +41,8 @@ cdef struct Owner:
     int size_class
     PyObject *object
     Owner *next_free
+    PyObject *dtype    # of a native custom call's result, whose `rank` extents follow its bytes; or else NULL
+    int rank
 
 cdef enum:
     ALIGNMENT = 64
@@ -76,7 +78,7 @@ cdef inline int64_t capacity_of(int size_class) noexcept nogil:
 cdef Owner *new_owner(Kind kind, char *start, int64_t size) noexcept nogil:
     cdef Owner *owner = <Owner *>malloc(sizeof(Owner))
     if owner:
-        owner[0] = Owner(count=1, start=start, size=size, kind=kind, size_class=0, object=NULL, next_free=NULL)
+        owner[0] = Owner(1, start, size, kind, size_class=0, object=NULL, next_free=NULL, dtype=NULL, rank=0)
     return owner
 
 
@@ -166,10 +168,25 @@ cdef Owner *allocate(int64_t size) noexcept nogil:
             trim_pool(0)
             owner = new_block(size_class)
     if owner:
-        owner.count, owner.size = 1, size
+        owner.count, owner.size, owner.dtype = 1, size, NULL
         live_bytes += capacity
         peak_bytes = max(peak_bytes, live_bytes)
     unlock_pool()
+    return owner
+
+
+cdef inline Py_ssize_t *extents_of(Owner *owner) noexcept nogil:
+    return <Py_ssize_t *>(owner.start + round_up(owner.size, sizeof(Py_ssize_t)))
+
+
+cdef inline Owner *allocate_typed(int64_t size, PyObject *dtype, int rank, const int64_t *shape) noexcept nogil:
+    """Memory that Python imports will see as an array of this type."""
+    cdef Owner *owner = allocate(size + (rank + 1) * sizeof(int64_t)) if 0 <= size <= usable_bytes else NULL
+    cdef int i
+    if owner:
+        owner.size, owner.dtype, owner.rank = size, dtype, rank
+        for i in range(rank):
+            extents_of(owner)[i] = shape[i]
     return owner
 
 

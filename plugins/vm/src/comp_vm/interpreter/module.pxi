@@ -15,6 +15,7 @@ cdef struct Routine:
 cdef struct Import:
     NativeFunction function  # NULL for a Python import
     void *state
+    CustomSite *custom       # NULL unless it is a native custom call
     int64_t calls, nanoseconds  # while the module is timed
 
 
@@ -42,7 +43,7 @@ def _call_back(module, routine, *values):
 
 
 cdef class Module:
-    """`imports` has a `Native` or a callable for each import of the image. `modules` is only kept alive."""
+    """`imports` has a `Native`, a `NativeSite` or a callable for each import of the image. `modules` is only kept alive."""
 
     cdef const int32_t *code
     cdef Routine *routines
@@ -81,7 +82,10 @@ cdef class Module:
         for i, (declared, function) in enumerate(zip(image.imports, imports)):
             foreign = declared.signature is not None
             self.python_imports.append((function, declared.arguments, declared.results, foreign))
-            if not callable(function):
+            if isinstance(function, NativeSite):
+                self.imports[i].custom = &(<NativeSite>function).site
+                self.widest_import = max(self.widest_import, self.imports[i].custom.words)
+            elif not callable(function):
                 self.imports[i].function = <NativeFunction>PyCapsule_GetPointer(function.capsule, "comp.vm.native")
                 self.imports[i].state = <void *><size_t>function.state
                 self.widest_import = max(self.widest_import, len(declared.arguments) + len(declared.results))
