@@ -85,6 +85,8 @@ def test_narrower_vectors(cpu, batch):
     if not comp_llvm.describe(None).is_x86:
         pytest.skip("needs x86-64")
     getrf(draw("f", *batch, 11, 11), cpu=cpu)
+    a = definite("f", batch, 45)
+    check("potrf", [a], [(a.shape, "f"), (batch, "i")], cpu=cpu, uplo="L")
 
 
 @pytest.mark.parametrize("n", [3, 9])
@@ -101,7 +103,7 @@ def test_cholesky_leaves_the_other_triangle(batch, n, dtype):
     check("potrf", [a], [(a.shape, dtype), (batch, "i")], uplo="LU"[n % 2])
 
 
-@pytest.mark.parametrize(("batch", "n"), [((9,), 3), ((9,), 12), ((1,), 12), ((1,), 90)])
+@pytest.mark.parametrize(("batch", "n"), [((9,), 3), ((9,), 12), ((1,), 12), ((1,), 150)])
 def test_cholesky_says_where_it_failed(batch, n):
     a = definite("d", batch, n)
     a[0, n - 2, n - 2] = -1
@@ -112,7 +114,7 @@ def test_cholesky_says_where_it_failed(batch, n):
 
 @pytest.mark.parametrize(("side", "uplo", "trans_x", "diag"), list(itertools.product("LR", "LU", "NT", "NU")))
 def test_triangular_solve_reads_only_its_triangle(side, uplo, trans_x, diag):
-    for batch, n, columns in [((9,), 3, 2), ((9,), 10, 1), ((), 13, 3), ((), 77, 41)]:
+    for batch, n, columns in [((9,), 3, 2), ((9,), 10, 1), ((), 13, 3), ((), 77, 41), ((), 50, 1)]:
         a = draw("d", *batch, n, n) / n + np.eye(n)
         b = draw("d", *batch, *((n, columns) if side == "L" else (columns, n)))
         inside = np.tri(n, k=-(diag == "U"), dtype=bool)

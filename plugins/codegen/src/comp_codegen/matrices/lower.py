@@ -10,6 +10,7 @@ from comp_codegen.analysis.pieces import piece
 from comp_codegen.executable import Library
 from comp_codegen.kernel import Kernel, Launch, flat
 from comp_codegen.matrices.numbers import Number
+from comp_codegen.matrices.panels import PANEL_ROUTINES
 from comp_codegen.matrices.routines import ROUTINES
 from comp_codegen.matrices.workspaces import Held, Looped, RowWise, Stored, Unrolled, Workspace
 from comp_hal.ops import Dispatch
@@ -20,6 +21,7 @@ from comp_std import arith
 MOST_UNROLLED_STEPS = 160
 """Multiply-adds of one problem. Straight code for more takes too long to compile, and runs out of registers."""
 
+_LEAST_PANEL_ROWS = int(__import__('os').environ.get('PR',24))
 _STEP_CYCLES = 2
 
 
@@ -30,7 +32,10 @@ def lower_matrices(ops: Sequence[MatrixOp], library: Library) -> None:
         key = type(op), attributes_key(op.attrs), *(x.type for x in op.operands), *(x.index for x in wanted)
         if wanted and key not in launches:
             f = Kernel(library.machine, op.loc)
-            _emit(f, op)
+            if op.problems == 1 and type(op) in PANEL_ROUTINES and size_of(op.operands[0])[0] >= _LEAST_PANEL_ROWS:
+                PANEL_ROUTINES[type(op)](f, library, op)
+            else:
+                _emit(f, op)
             launches[key] = f.launch(library.name(op.op_name.partition(".")[2]))
             library.add(launches[key].function)
         if wanted:

@@ -20,8 +20,8 @@ from comp_std import func
 
 MOST_ELEMENTS: dict[type[MatrixOp], tuple[int, int, int]] = {
     matrices.Lu: (96 * 96, 12 * 12, 48 * 48),
-    matrices.Cholesky: (96 * 96, 12 * 12, 48 * 48),
-    matrices.TriangularSolve: (96 * 96, 12 * 12, 48 * 48),
+    matrices.Cholesky: (1024 * 1024, 12 * 12, 48 * 48),
+    matrices.TriangularSolve: (2048 * 2048, 12 * 12, 48 * 48),
     matrices.TridiagonalSolve: (1 << 16, 1 << 14, 1 << 12),
     matrices.Qr: (96 * 96, 12 * 12, 48 * 48),
     matrices.Reflect: (96 * 96, 12 * 12, 48 * 48),
