@@ -182,3 +182,81 @@ def test_eigenvalues_do_not_depend_on_their_neighbours():
     a[1, 3, 0], a[2, 0, 0], a[3] = np.nan, np.inf, np.eye(5)
     after = main(a)[0]
     assert np.isnan(after[1:3]).all() and (after[3] == 1).all() and (after[4:] == before[4:]).all()
+
+
+def test_eigenvectors_and_calls_that_jax_would_not_write_are_left_to_lapack():
+    a = draw("d", 3, 3)
+    vectors = lapack("syevd", [a], [(a.shape, "d"), ((3,), "d"), ((), "i")], mode="V", uplo="L")
+    no_option = lapack("potrf", [a], [(a.shape, "d"), ((), "i")])
+    assert "lapack_" in comp.compile(vectors).disassemble()
+    with pytest.raises(comp.Error, match="uplo"):
+        comp.compile(no_option)["main"](a)
+
+
+def exchanges(trips=4, first=0, put="%here", start="stablehlo.iota dim = 0"):
+    """JAX's loop from pivots to a permutation, or one that differs from it a little."""
+    return f"""
+    func.func @main(%a: tensor<4x4xf32>) -> tensor<4xi32> {{
+      %lu:3 = stablehlo.custom_call @lapack_sgetrf_ffi(%a) {{mhlo.backend_config = {{}}}}
+        : (tensor<4x4xf32>) -> (tensor<4x4xf32>, tensor<4xi32>, tensor<i32>)
+      %ones = stablehlo.constant dense<1> : tensor<4xi32>
+      %pivots = stablehlo.subtract %lu#1, %ones : tensor<4xi32>
+      %start = {start} : tensor<4xi32>
+      %first = stablehlo.constant dense<{first}> : tensor<i32>
+      %r:2 = stablehlo.while(%i = %first, %rows = %start) : tensor<i32>, tensor<4xi32> cond {{
+        %end = stablehlo.constant dense<{trips}> : tensor<i32>
+        %more = stablehlo.compare LT, %i, %end : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        stablehlo.return %more : tensor<i1>
+      }} do {{
+        %pivot = stablehlo.dynamic_slice %pivots, %i, sizes = [1] : (tensor<4xi32>, tensor<i32>) -> tensor<1xi32>
+        %j = stablehlo.reshape %pivot : (tensor<1xi32>) -> tensor<i32>
+        %here = stablehlo.dynamic_slice %rows, %i, sizes = [1] : (tensor<4xi32>, tensor<i32>) -> tensor<1xi32>
+        %there = stablehlo.dynamic_slice %rows, %j, sizes = [1] : (tensor<4xi32>, tensor<i32>) -> tensor<1xi32>
+        %half = stablehlo.dynamic_update_slice %rows, %there, %i
+          : (tensor<4xi32>, tensor<1xi32>, tensor<i32>) -> tensor<4xi32>
+        %whole = stablehlo.dynamic_update_slice %half, {put}, %j
+          : (tensor<4xi32>, tensor<1xi32>, tensor<i32>) -> tensor<4xi32>
+        %one = stablehlo.constant dense<1> : tensor<i32>
+        %next = stablehlo.add %i, %one : tensor<i32>
+        stablehlo.return %next, %whole : tensor<i32>, tensor<4xi32>
+      }}
+      return %r#1 : tensor<4xi32>
+    }}"""
+
+
+@pytest.mark.parametrize(
+    "change", [{}, {"trips": 2}, {"first": 1}, {"put": "%pivot"}, {"start": "stablehlo.constant dense<[1, 0, 2, 3]>"}]
+)
+def test_only_the_loop_that_exchanges_as_lu_did_is_replaced(change):
+    a, source = np.roll(np.eye(4, dtype="f"), 1, axis=0), exchanges(**change)
+    np.testing.assert_array_equal(*both(source, [a]))
+    assert (comp.compile(source).disassemble().count("invoke cpu.dispatch") == 1) == (not change)
+
+
+@pytest.mark.parametrize("batch", [(), (3,), (4, 250)])
+def test_a_filter_written_in_jax_is_a_few_kernels(batch):
+    jax = pytest.importorskip("jax")
+    linalg = jax.numpy.linalg
+
+    def step(p, noise):
+        gain = linalg.solve(p + noise @ noise.mT + np.eye(3), p)
+        factor = linalg.cholesky(gain @ gain.mT + np.eye(3))
+        return factor @ factor.mT, (linalg.eigvalsh(p), linalg.slogdet(factor)[1], linalg.qr(noise)[0])
+
+    arrays = definite("f", batch, 3), draw("f", 5, *batch, 3, 3)
+    function = jax.jit(lambda p, noises: jax.lax.scan(step, p, noises))
+    source = function.lower(*arrays).as_text()
+    program = comp.compile(source)
+    assert "lapack_" not in program.disassemble() and program.disassemble().count("invoke") < 16
+    for got, wanted in zip(program["main"](*arrays), jax.tree.leaves(function(*arrays)), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (9, 5, 4), (2, 6, 3, 3)])
+def test_the_loop_that_jax_writes_after_lu_is_replaced(shape):
+    jax = pytest.importorskip("jax")
+    function, a = jax.jit(lambda a: jax.lax.linalg.lu(a)[2]), draw("f", *shape)
+    program = comp.compile(function.lower(a).as_text())
+    assert "scatter" not in program.disassemble() and "loop" not in program.disassemble()
+    assert "joined" not in program.disassemble()
+    np.testing.assert_array_equal(program["main"](a), function(a))

@@ -3,6 +3,7 @@ pipelines:
     description: Fuse linalg ops into dispatches, and generate a kernel for each.
     steps:
       - point: before-fusion
+      - codegen-permutations
       - codegen-unroll
       - linalg-simplify
       - cse

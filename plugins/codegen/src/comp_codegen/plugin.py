@@ -30,6 +30,11 @@ def comp_dialects() -> list[DialectSpec]:
 def comp_passes() -> list[PassSpec]:
     return [
         PassSpec(
+            "codegen-permutations",
+            "Replace each loop that turns the pivots of matrix.lu into a permutation by that op's own result.",
+            "comp_codegen.matrices.permutations:run",
+        ),
+        PassSpec(
             "codegen-unroll",
             "Unroll short loops of elementwise work, so that their rounds fold and fuse.",
             "comp_codegen.loops.unroll:run",

@@ -21,7 +21,7 @@ from comp_std import arith
 MOST_UNROLLED_STEPS = 160
 """Multiply-adds of one problem. Straight code for more takes too long to compile, and runs out of registers."""
 
-_LEAST_PANEL_ROWS = int(__import__('os').environ.get('PR',24))
+_LEAST_PANEL_ROWS = 24
 _STEP_CYCLES = 2
 
 
