@@ -12,11 +12,12 @@ from typing import Any
 from comp.ir import Type, Value, i32
 from comp_affine.index import UNBOUNDED, ZERO, Expr, ceil_div, expr, minimum
 from comp_codegen import memory
-from comp_codegen.job import Library
-from comp_codegen.kernel import THREAD_CYCLES, Function, Kernel, Values, flat
+from comp_codegen.executable import Library
+from comp_codegen.kernel import Function, Kernel, Values, flat
 from comp_codegen.matrices.numbers import Number, fma
 from comp_codegen.matrices.routines import checked_root
 from comp_codegen.matrices.workspaces import Carried, Looped, Matrix, RowWise, Run, Stored
+from comp_linalg.costs import CostModel
 from comp_linalg.matrices import Cholesky, TriangularSolve, size_of
 from comp_std import func
 
@@ -126,7 +127,11 @@ def triangular_solve(f: Kernel, library: Library, op: TriangularSolve) -> None:
         f.loop(n, lambda i: panel.fill(i, b, row(i), first))
         panel.substitute(t, expr(n), finish)
 
-    f.tasks([ceil_div(columns, panel.width)], solve, threaded=op.problem_steps > 2 * THREAD_CYCLES * f.lanes(element))
+    f.tasks(
+        [ceil_div(columns, panel.width)],
+        solve,
+        threaded=op.problem_steps > 2 * CostModel.thread_cycles * f.lanes(element),
+    )
 
 
 def cholesky(f: Kernel, library: Library, op: Cholesky) -> None:

@@ -80,7 +80,7 @@ class _Round:
         later = self._write(second, batch)
         first: Any = second.targets[0].owner
         writes = {later, self._write(first, batch)}
-        pivots = [(value.owner, at, read) for (value, at), read in self.reads.items() if value is not self.state]
+        pivots: Any = [(value.owner, at, read) for (value, at), read in self.reads.items() if value is not self.state]
         _expect(first.targets[0] is self.state and len(pivots) == 1)
         ((lu, (step, _, *problem), pivot),) = pivots
         here, there = (self.reads.get((self.state, (*batch, at))) for at in (self.number, pivot))
