@@ -1,5 +1,6 @@
 """Each routine through the custom call that JAX emits for it, against the identity that defines it."""
 
+import ctypes
 import itertools
 
 import numpy as np
@@ -14,6 +15,14 @@ DTYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex12
 COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd", "sytrd": "hetrd"}
 ORDERS = [1, 3, 20, 203]  # for plain loops, one call of LAPACK, and tiles
 pytestmark = pytest.mark.parametrize("prefix", DTYPES)
+
+
+@pytest.fixture(autouse=True)
+def lapack_has_no_complaint(capfd):
+    """It prints one for each parameter that it finds wrong."""
+    yield
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""
 
 
 def call(prefix, routine, operands, results, **config):

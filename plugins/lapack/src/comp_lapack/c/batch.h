@@ -102,10 +102,10 @@ static inline void plan_copies(Problem *p, int is_row_major) {
 /* Returns whether LAPACK's ints can count it. */
 static int plan_workspace(Problem *p) {
     const Precision *precision = p->site->precision;
-    double answer[2] = {0}, unused[2];
+    double answer[2] = {0}, unused[MOST_TENSORS + 2][2];
     Workspace wanted = {1, 7. * p->n + 7, 8. * p->n + 8};
-    Item query = {{NULL}, answer, unused, (int *)unused, -1, -1, -1, &wanted};
-    for (int i = 0; i < MOST_TENSORS; i++) query.at[i] = unused;
+    Item query = {{NULL}, answer, unused[MOST_TENSORS], (int *)unused[MOST_TENSORS + 1], -1, -1, -1, &wanted};
+    for (int i = 0; i < MOST_TENSORS; i++) query.at[i] = unused[i];
     p->site->routine->solve(&query, p, p->site->options, query.at, p->site->function);
     const double work = fmax(wanted.work, precision->real_part(answer) * (1 + FLT_EPSILON)); /* a float may round it down */
     if (fmax(work, fmax(wanted.reals, wanted.integers)) >= INT_MAX) return 0;
