@@ -1,7 +1,7 @@
 """Exports programs of real JAX libraries, each to a folder with its inputs and XLA's results.
 
-    pip install jax==0.10.2 blackjax diffrax dynamax e3nn-jax equinox interpax jax-md lineax numpyro optax \\
-        optimistix ott-jax tinygp
+    pip install jax==0.10.2 blackjax diffrax dynamax e3nn-jax equinox interpax jax-md jaxopt lineax numpyro \\
+        optax optimistix ott-jax tinygp
     python benchmarks/export_programs.py FOLDER [NAME ...]
 
 A folder holds model.mlir, inputs.npz, expected.npz and about.txt. The exports need no comp, and comp needs none of
@@ -301,6 +301,170 @@ def interpax_splines(rng):
     knots = np.linspace(0, 1, 500) ** 1.5
     tables = np.linspace(0, 1, 64) ** 1.2, rng.normal(size=(64, 64)), knots, np.sin(20 * knots)
     return interpolate, (*tables, rng.random(20000), rng.random(20000))
+
+
+@program("jaxopt")
+def jaxopt_lasso(rng):
+    """A lasso path by accelerated proximal gradient with backtracking, 200 x 400, vmap over 8 penalties"""
+    import jaxopt
+
+    def fit(x, y, penalty):
+        solver = jaxopt.ProximalGradient(lambda w: jnp.mean((x @ w - y) ** 2), jaxopt.prox.prox_lasso, maxiter=100)
+        return solver.run(jnp.zeros(400), penalty).params
+
+    x = rng.normal(size=(200, 400))
+    return jax.vmap(fit, (None, None, 0)), (x, x[:, :10].sum(1) + rng.normal(size=200), np.geomspace(0.05, 1, 8))
+
+
+@program("optimistix")
+def optimistix_bfgs(rng):
+    """BFGS on a Lennard-Jones cluster of 13 atoms, at most 150 steps"""
+    import optimistix as optx
+
+    first, second = np.triu_indices(13, 1)
+
+    def energy(positions, _):
+        inverse = jnp.sum((positions[first] - positions[second]) ** 2, -1) ** -3
+        return 4 * jnp.sum(inverse**2 - inverse)
+
+    def relax(positions):
+        return energy(optx.minimise(energy, optx.BFGS(1e-9, 1e-9), positions, max_steps=150, throw=False).value, None)
+
+    golden = (1 + 5**0.5) / 2
+    shell = [np.roll([0, a, b * golden], turn) for a in (1, -1) for b in (1, -1) for turn in range(3)]
+    return relax, (0.6 * np.array([[0, 0, 0], *shell]) + 0.05 * rng.normal(size=(13, 3)),)
+
+
+@program("optax", "equinox", x64=False)
+def equinox_pinn(rng):
+    """An Adam step of a physics-informed network for Burgers' equation, with second derivatives at 1024 points"""
+    import equinox as eqx
+    import optax
+
+    weights, static = eqx.partition(eqx.nn.MLP(2, "scalar", 32, 4, jnp.tanh, key=key_of(4)), eqx.is_array)
+    optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(1e-3))
+
+    def residual(weights, point):
+        u = eqx.combine(weights, static)
+        in_time, in_space = jax.grad(u)(point)
+        return in_time + u(point) * in_space - 0.01 * jax.hessian(u)(point)[1, 1]
+
+    def step(weights, state, points):
+        loss, grads = jax.value_and_grad(lambda w: jnp.mean(jax.vmap(residual, (None, 0))(w, points) ** 2))(weights)
+        updates, state = optimiser.update(grads, state)
+        return loss, optax.apply_updates(weights, updates), state
+
+    return step, (weights, optimiser.init(weights), rng.normal(size=(1024, 2)))
+
+
+@program("optax", x64=False)
+def optax_ctc(rng):
+    """The CTC loss and its gradient, 16 sequences of 200 frames, 32 symbols, 30 labels"""
+    import optax
+
+    def loss(logits, labels):
+        return optax.ctc_loss(logits, jnp.zeros(logits.shape[:2]), labels, jnp.zeros(labels.shape)).mean()
+
+    return jax.value_and_grad(loss), (rng.normal(size=(16, 200, 32)), rng.integers(1, 32, (16, 30)))
+
+
+@program("ott-jax", x64=False)
+def ott_soft_sort(rng):
+    """Soft ranks of 32 vectors of 64 numbers by Sinkhorn's iterations"""
+    from ott.tools import soft_sort
+
+    return lambda x: soft_sort.ranks(x, epsilon=1e-2, max_iterations=100), (rng.normal(size=(32, 64)),)
+
+
+@program(x64=False)
+def jax_signal(rng):
+    """jax.scipy.signal and ndimage: Welch's spectrum, a short-time FFT, a 2-D correlation and a warp of an image"""
+
+    def analyse(sound, image, kernel):
+        grid = jnp.mgrid[:256, :256].astype(image.dtype)
+        return (
+            jax.scipy.signal.welch(sound, nperseg=512)[1],
+            jnp.abs(jax.scipy.signal.stft(sound, nperseg=400)[2]),
+            jax.scipy.signal.correlate2d(image, kernel, "same"),
+            jax.scipy.ndimage.map_coordinates(image, list(grid + 5 * jnp.sin(grid[::-1] / 20)), 1, "mirror"),
+            jax.image.resize(image, (100, 100), "cubic"),
+        )
+
+    return analyse, (rng.normal(size=100_000), rng.normal(size=(256, 256)), rng.normal(size=(7, 7)))
+
+
+@program()
+def jax_statistics(rng):
+    """jax.numpy and jax.scipy.stats: bootstrap medians, a 2-D histogram, ranks, groups and a kernel density"""
+
+    def summarise(x, y, groups, key):
+        resampled = jax.random.choice(key, x[:500], (200, 500))
+        return (
+            jnp.percentile(jnp.median(resampled, 1), jnp.array([2.5, 97.5])),
+            jnp.histogram2d(x, y, 32)[0],
+            jnp.corrcoef(jax.scipy.stats.rankdata(x), jax.scipy.stats.rankdata(y)),
+            jnp.unique(groups, size=100, return_counts=True)[1],
+            jax.ops.segment_max(x, groups, 100),
+            jax.scipy.stats.gaussian_kde(x[:2000])(jnp.linspace(-3, 3, 200)),
+        )
+
+    return summarise, (rng.normal(size=20000), rng.normal(size=20000), rng.integers(100, size=20000), key_of(5))
+
+
+@program()
+def jax_particle_in_cell(rng):
+    """An electrostatic particle-in-cell plasma, 20000 particles on 256 cells, 20 steps"""
+
+    def step(state, _):
+        positions, velocities = state
+        cells, fractions = jnp.floor(positions).astype(int), positions % 1
+        density = jnp.zeros(256).at[cells].add(1 - fractions).at[(cells + 1) % 256].add(fractions)
+        waves = 2j * jnp.pi * jnp.fft.rfftfreq(256).at[0].set(1)
+        field = jnp.fft.irfft(jnp.fft.rfft(1 - density / density.mean()) / waves)
+        velocities -= 0.1 * ((1 - fractions) * field[cells] + fractions * field[(cells + 1) % 256])
+        return ((positions + 0.1 * velocities) % 256, velocities), jnp.sum(field**2)
+
+    start = 256 * rng.random(20000), rng.choice([-3.0, 3.0], 20000) + rng.normal(size=20000)
+    return lambda *state: jax.lax.scan(step, state, length=20), start
+
+
+@program(x64=False)
+def jax_state_space(rng):
+    """A diagonal state-space layer by associative_scan in complex64, 2048 steps of 64 states, with gradient"""
+
+    def loss(rates, into, out_of, inputs):
+        decays = jnp.broadcast_to(jnp.exp(-jnp.exp(rates[0]) + 1j * rates[1]), (2048, 64))
+        driven = inputs @ (into[0] + 1j * into[1])
+        _, states = jax.lax.associative_scan(lambda a, b: (a[0] * b[0], b[0] * a[1] + b[1]), (decays, driven))
+        return jnp.mean(jax.nn.gelu(states.real @ out_of) ** 2)
+
+    shapes = (2, 64), (2, 32, 64), (64, 32), (2048, 32)
+    return jax.value_and_grad(loss, (0, 1, 2)), tuple(0.3 * rng.normal(size=shape) for shape in shapes)
+
+
+@program()
+def jax_finite_elements(rng):
+    """Neo-Hookean triangles: element Hessians under vmap, assembled by scatter, and 50 steps of jax.scipy's CG"""
+    nodes = np.arange(41 * 41).reshape(41, 41)
+    squares = np.stack([nodes[:-1, :-1], nodes[1:, :-1], nodes[1:, 1:], nodes[:-1, 1:]], -1).reshape(-1, 4)
+
+    def energy(moved, rest):
+        strain = (moved[1:] - moved[0]).T @ jnp.linalg.inv((rest[1:] - rest[0]).T)
+        volume = jnp.log(jnp.linalg.det(strain))
+        return 0.5 * jnp.sum(strain**2) - volume + 2 * volume**2
+
+    def newton_step(moved, rest, triangles):
+        def assemble(parts):
+            return jnp.zeros_like(moved).at[triangles].add(parts)
+
+        forces = assemble(jax.vmap(jax.grad(energy))(moved[triangles], rest[triangles]))
+        stiffness = jax.vmap(jax.hessian(energy))(moved[triangles], rest[triangles])
+        apply = lambda v: 0.01 * v + assemble(jnp.einsum("eaibj,ebj->eai", stiffness, v[triangles]))  # noqa: E731
+        return jax.scipy.sparse.linalg.cg(apply, forces, maxiter=50)[0]
+
+    rest = np.indices((41, 41), float).reshape(2, -1).T
+    triangles = np.concatenate([squares[:, :3], squares[:, [0, 2, 3]]])
+    return newton_step, (rest + 0.02 * rng.normal(size=rest.shape), rest, triangles)
 
 
 def export(name, folder):
