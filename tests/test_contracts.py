@@ -36,7 +36,7 @@ def test_the_public_modules_exist():
 @pytest.mark.parametrize("folder", sorted(ROOT.glob("examples/plugins/*/comp_*")), ids=lambda folder: folder.name)
 def test_an_example_imports_only_public_modules(folder):
     nodes = [node for file in folder.glob("*.py") for node in ast.walk(ast.parse(file.read_text()))]
-    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("comp")}
-    assert [
-        name for name in imported if not name.startswith(folder.name) and not is_public(name, public_modules())
-    ] == []
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("comp")]
+    foreign, public = [node for node in imports if not node.module.startswith(folder.name)], public_modules()
+    for module, name in ((node.module, alias.name) for node in foreign for alias in node.names):
+        assert is_public(module, public) or is_public(f"{module}.{name}", public), f"{module}.{name}"

@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -82,3 +83,15 @@ def test_the_command_line_shows_who_added_a_pass_and_a_user_can_drop_it(registry
         "pipelines: {stablehlo-prepare: {steps: [{pipeline: stablehlo-prepare, edits: [{drop: shortcuts-divide}]}]}}"
     )
     assert run_comp(*prepare, "--pipelines", tmp_path / "my.yaml").count("stablehlo.divide") == 2
+
+
+def test_a_micro_kernel_is_chosen_unasked(registry, monkeypatch):
+    source, random = EXAMPLES / "shortcuts/product.mlir", np.random.default_rng(0)
+    a, b = (random.integers(-100, 100, shape).astype(ml_dtypes.bfloat16) for shape in ((48, 101), (101, 80)))
+    assert np.array_equal(comp.compile(source, registry=registry)["main"](a, b), a.astype(int) @ b.astype(int))
+    monkeypatch.setattr("comp.registry._load_once", lambda _: registry)
+    passes = ("opt", source, "--pipeline", "stablehlo-input", "--passes")
+    scheduled = run_comp(
+        *passes, "select-cpu,linalg-shape-reductions,codegen-group-narrow,linalg-fuse,codegen-schedule"
+    )
+    assert re.search(r'micro_kernel = "?bf16-pairs', scheduled), scheduled

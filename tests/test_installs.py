@@ -91,3 +91,8 @@ def test_a_lone_wheel_and_third_party_plugins(clone, run, tmp_path):
     assert "shortcuts-divide" in run("comp", "pipelines", "stablehlo-input")
     thirds = ("comp", "run", examples / "shortcuts/thirds.mlir", "--input", "5")
     assert ("1.6666666" in run(*thirds), "1.6666667" in run(*thirds, "--division", "fast")) == (True, True)
+    product = run(
+        "comp", "run", examples / "shortcuts/product.mlir", "-i", "1", "-i", "2", "--print-after=codegen-schedule"
+    )
+    assert "bf16-pairs" in product
+    assert "out0: 48x80xf32=[202.0 202.0" in product

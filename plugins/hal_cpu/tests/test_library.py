@@ -24,7 +24,7 @@ def lowered(plugins, launch=None):
         specs = [LibraryKernelSpec("mine", "linalg_ext.fft", launch)]
         registry.add("mine", SimpleNamespace(comp_library_kernels=hookimpl(lambda: specs)))
     module = comp.parse(FFT, registry=registry)
-    select_cpu(module, Context(registry))
+    select_cpu(module, Context(registry, comp.Settings(cores=None)))
     lower.run(module, Context(registry))
     return str(module)
 
