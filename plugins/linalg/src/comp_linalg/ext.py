@@ -7,7 +7,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from comp.ir import Attr, Body, Dialect, IntegerType, Op, Operand, Operands, Result, Results, TensorType, attr, i1, i32
+from comp.ir import (
+    Attr,
+    Body,
+    Dialect,
+    IntegerType,
+    Op,
+    Operand,
+    Operands,
+    OptionalOperand,
+    Result,
+    Results,
+    TensorType,
+    attr,
+    f32,
+    f64,
+    i1,
+    i32,
+)
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_linalg.ops import check_combiner, check_indexing, elements
 
@@ -119,13 +136,30 @@ class TopK(Op):
 
 @linalg_ext.op("fft", pure=True)
 class Fft(Op):
-    """The discrete Fourier transform along the last dimension, of f32 or f64 parts. Neither direction is scaled."""
+    """The discrete Fourier transform along the last `rank` dimensions, of f32 or f64 parts.
+
+    A real signal is one operand, or one result of an inverse. Its last extent is 2n, and that of its spectrum n + 1.
+    With `scaled`, the results are divided by the number of their elements in those dimensions.
+    """
 
     real: Operand[TensorType]
-    imaginary: Operand[TensorType]
+    imaginary: OptionalOperand[TensorType]
     inverse: Attr[bool] = attr(default=False)
+    rank: Attr[int] = attr(default=1)
+    scaled: Attr[bool] = attr(default=False)
     outputs: Results[TensorType]
-    syntax = "$real, $imaginary $attrs : type($outputs)"
+    syntax = "$real{{, $imaginary}} $attrs : type($outputs)"
 
     def verify(self) -> None:
-        _check_results_like(self, self.operands)
+        signal, spectrum = (self.results, self.operands) if self.inverse else (self.operands, self.results)
+        if len(signal) not in (1, 2) or len(spectrum) != 2:
+            raise self.error("needs a signal of one or two parts, and a spectrum of two")
+        type = signal[0].type
+        if type.element not in (f32, f64) or not 1 <= self.rank <= type.rank or 0 in type.shape[-self.rank :]:
+            raise self.error(f"cannot transform {self.rank} dimensions of {type}")
+        if len(signal) == 1:
+            if type.shape[-1] < 0 or type.shape[-1] % 2:
+                raise self.error(f"needs a real signal of an even, static length, got {type}")
+            type = type.with_shape((*type.shape[:-1], type.shape[-1] // 2 + 1))
+        if any(part.type is not type for part in (*signal[1:], *spectrum)) or signal[0].type is not signal[-1].type:
+            raise self.error(f"needs complex parts of the type {type}")

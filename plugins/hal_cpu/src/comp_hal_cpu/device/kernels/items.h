@@ -27,6 +27,7 @@
 #if defined(__x86_64__)
 #pragma GCC pop_options
 #endif
+#undef BYTES
 
 enum { FEW_ITEMS = 10, MANY_ITEMS = 1024, DIGITS = 3, DIGIT_BITS = 11 };
 

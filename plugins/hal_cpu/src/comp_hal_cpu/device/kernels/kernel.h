@@ -9,6 +9,9 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32")
+#define ROLLED _Pragma("GCC unroll 1")
+#define JOIN(a, b) JOIN_WORDS(a, b)
+#define JOIN_WORDS(a, b) a##_##b
 
 /* Compiled once per instruction set; the dynamic linker picks. */
 #if defined(__x86_64__)

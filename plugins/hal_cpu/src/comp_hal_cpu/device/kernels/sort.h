@@ -1,6 +1,8 @@
-/* Sort and top-k of rows with unsigned keys of 4 or 8 bytes. Scratch: 24 bytes per element of a row, and 512. */
+/* Sort and top-k of rows with unsigned keys of 4 or 8 bytes. */
 #pragma once
 #include "items.h"
+
+enum { ITEM_BYTES = 24, SLACK_BYTES = 512 }; /* of scratch: for each element of a row, and more */
 
 typedef struct {
     const char *data;
@@ -36,14 +38,10 @@ INLINE void gather_as(char *target, const char *source, const int64_t *items, in
     for (int64_t i = 0; i < count; i++) memcpy(target + i * width, source + (uint32_t)items[i] * width, width);
 }
 
-static void gather(char *target, const char *source, const int64_t *items, int64_t count, int64_t width) {
-    switch (width) {
-    case 1: return gather_as(target, source, items, count, 1);
-    case 2: return gather_as(target, source, items, count, 2);
-    case 4: return gather_as(target, source, items, count, 4);
-    default: return gather_as(target, source, items, count, 8);
-    }
-}
+/* Calls a function whose last argument is the width of an element, with that as a constant. */
+#define FOR_WIDTH(width, function, ...)                                                                     \
+    (width == 1 ? function(__VA_ARGS__, 1) : width == 2 ? function(__VA_ARGS__, 2) : width == 4 ? function(__VA_ARGS__, 4) \
+                                                                                                : function(__VA_ARGS__, 8))
 
 /* Values can usually be recovered from their keys: the bits in which the two differ depend only on the key's sign.
  * If that holds in this row, which a NaN or -0 may spoil, sort the keys alone. Returns whether it did. */
@@ -62,6 +60,22 @@ VECTORISED int sort_without_positions(const int32_t *keys, const int32_t *values
     return 1;
 }
 
+/* Sorts the elements from `start` on. `columns` has the keys, and then the values, which each have a result. */
+static void sort_row(const Column *columns, int64_t keys, int64_t values, char *const *results, int64_t start,
+                     int64_t length, int64_t *items) {
+    const Column *value = columns + keys;
+    if (keys == 1 && values == 1 && columns->width == 4 && value->width == 4 && length > FEW_ITEMS && HAS_NETWORKS &&
+        sort_without_positions((const int32_t *)columns->data + start, (const int32_t *)value->data + start,
+                               (int32_t *)*results + start, length, items))
+        return;
+    for (int64_t i = 0; i < length; i++) items[i] = i;
+    sort_positions(&(Keys){columns, keys, start, INT32_MIN}, 0, 0, items, items + length, length);
+    for (int64_t v = 0; v < values; v++) {
+        const int64_t width = value[v].width;
+        FOR_WIDTH(width, gather_as, results[v] + start * width, value[v].data + start * width, items, length);
+    }
+}
+
 typedef struct {
     int64_t rows, rows_per_task, length, keys, values;
     Column columns[]; /* the keys, then the values; after them, a result for each value */
@@ -69,25 +83,10 @@ typedef struct {
 
 KERNEL(comp_sort) {
     const Sort *job = args;
-    const Column *values = job->columns + job->keys;
-    char *const *results = (char *const *)(values + job->values);
-    const int64_t length = job->length;
-    const int may_drop_positions = job->keys == 1 && job->values == 1 && job->columns->width == 4 &&
-                                   values->width == 4 && length > FEW_ITEMS && HAS_NETWORKS;
-    int64_t *items = scratch;
+    char *const *results = (char *const *)(job->columns + job->keys + job->values);
     for (int64_t row = begin * job->rows_per_task; row < smaller(end * job->rows_per_task, job->rows); row++) {
-        const int64_t start = row * length;
         if (*cancel) return 1;
-        if (may_drop_positions && sort_without_positions((const int32_t *)job->columns->data + start,
-                                                         (const int32_t *)values->data + start,
-                                                         (int32_t *)*results + start, length, items))
-            continue;
-        for (int64_t i = 0; i < length; i++) items[i] = i;
-        sort_positions(&(Keys){job->columns, job->keys, start, INT32_MIN}, 0, 0, items, items + length, length);
-        for (int64_t v = 0; v < job->values; v++) {
-            const int64_t width = values[v].width;
-            gather(results[v] + start * width, values[v].data + start * width, items, length, width);
-        }
+        sort_row(job->columns, job->keys, job->values, results, row * job->length, job->length, scratch);
     }
     return 0;
 }

@@ -1,4 +1,5 @@
-/* The FFT of rows of split complex numbers, for the type REAL; NAME(x) gives each function a name of its own.
+/* The FFT that programs saved by earlier releases call; no compile does. It takes rows of split complex numbers of the
+ * type REAL, and NAME(x) gives each function a name of its own.
  *
  * It is Stockham's algorithm, whose passes alternate between two buffers and need no reordering. A pass's inner
  * loop runs along memory. Several rows are interleaved, so that this loop is long from the first pass on.
@@ -6,11 +7,11 @@
  */
 #include <math.h>
 
-#include "kernel.h"
+#include "../kernel.h"
 
 #ifndef FFT_SHARED
 #define FFT_SHARED
-enum { LARGEST_RADIX = 13 };
+enum { MOST_POINTS = 13 };
 
 static int radix_for(int64_t length) {
     if (length % 4 == 0) return 4;
@@ -29,7 +30,7 @@ INLINE Split NAME(split)(REAL *memory, int64_t count) { return (Split){memory, m
 
 /* The transform of `radix` numbers, in place. Odd radices pair j with radix - j, whose roots are conjugate. */
 INLINE void NAME(butterfly)(REAL *re, REAL *im, const REAL *cosines, const REAL *sines, const int radix) {
-    REAL sum_re[LARGEST_RADIX], sum_im[LARGEST_RADIX], less_re[LARGEST_RADIX], less_im[LARGEST_RADIX];
+    REAL sum_re[MOST_POINTS], sum_im[MOST_POINTS], less_re[MOST_POINTS], less_im[MOST_POINTS];
     const int pairs = radix / 2, is_odd = radix % 2;
     UNROLLED for (int i = 0; i < pairs; i++) {
         const int j = i + is_odd, partner = is_odd ? radix - j : j + pairs;
@@ -60,17 +61,17 @@ INLINE void NAME(butterfly)(REAL *re, REAL *im, const REAL *cosines, const REAL 
 
 /* Splits `stride` interleaved transforms of the length radix * part into radix * stride of the length `part`. */
 INLINE void NAME(pass)(Split x, Split y, Split twiddles, int64_t part, const int64_t stride, const int radix) {
-    REAL cosines[LARGEST_RADIX], sines[LARGEST_RADIX];
+    REAL cosines[MOST_POINTS], sines[MOST_POINTS];
     UNROLLED for (int j = 0; j < radix; j++)
         cosines[j] = cos(2 * M_PI * j / radix), sines[j] = sin(2 * M_PI * j / radix);
 #pragma GCC ivdep
     for (int64_t p = 0; p < part; p++) {
-        REAL turn_re[LARGEST_RADIX], turn_im[LARGEST_RADIX];
+        REAL turn_re[MOST_POINTS], turn_im[MOST_POINTS];
         UNROLLED for (int k = 1; k < radix; k++)
             turn_re[k] = twiddles.re[(k - 1) * part + p], turn_im[k] = twiddles.im[(k - 1) * part + p];
 #pragma GCC ivdep
         for (int64_t q = 0; q < stride; q++) {
-            REAL re[LARGEST_RADIX], im[LARGEST_RADIX];
+            REAL re[MOST_POINTS], im[MOST_POINTS];
             UNROLLED for (int j = 0; j < radix; j++)
                 re[j] = x.re[q + stride * (p + j * part)], im[j] = x.im[q + stride * (p + j * part)];
             NAME(butterfly)(re, im, cosines, sines, radix);
