@@ -126,6 +126,37 @@ class CostModel:
     prefetched_steps = 12  # how far ahead in its own panel an unrolled loop fetches
     unrolled_steps = 4  # with few registers a step is so short that the loop's own instructions would crowd it out
 
+    # Loops
+
+    launch_cycles = 300  # the least that a round of a loop on the host takes
+    likely_trips = 8  # of a loop whose count is not known
+    most_held_elements = 64  # of a tensor that scalar code keeps in registers, or on its stack
+    scalar_slowdown = 4  # how much longer than vector code a scalar body may take: launches and memory make up for it
+    most_scalar_ops = 4000  # in one kernel; LLVM's time grows faster beyond
+    most_unrolled_trips, most_unrolled_ops = 8, 800  # of a loop that becomes straight code, before anything folds
+    least_unrolled_elements = 1 << 14  # such state leaves the first cache between rounds, so fusing them pays
+    least_folded_share = 1 / 3  # of a body's ops, that must fold away for unrolling to pay on smaller state
+    least_hot_elements = 1 << 10  # a few rounds on less, in no other loop, take a microsecond however they are compiled
+    least_joined_launches = 3  # in a row; joining fewer saves less than the launch that is left
+    most_joined_launches = 4000  # in one kernel, on whose stack their arguments lie
+    most_joined_scratch_bytes = 32 << 20  # for each thread; beyond it the host's buffers are the better home
+    most_moved_bytes = 64 << 10  # that a joined kernel may copy in a round, where the host would pass a reference
+    least_tied_bytes = 1 << 10  # a smaller tensor is copied sooner than the host hands over its buffer
+
+    # Batches of small problems
+
+    least_batch = 8  # problems; fewer do not fill a vector
+    least_batched_values, least_batched_ops = 4, 32  # tensors that make an axis a batch; ops that are worth a rewrite
+    most_problem_elements = 2048  # in one tensor; a vector of such problems still fits the second cache a few times
+    most_problem_products = 1 << 15  # multiply-adds in one op; more fill a register tile of their own ...
+    most_shared_products = 1 << 12  # ... and sooner if all problems share a factor
+    most_tile_state_bytes = 8 << 20  # that the loops of one tile carry, in each thread's scratch
+    sparse_ratio = 4  # a slice or update touches a tensor sparsely if that has this many times its elements
+    awkward_cycles = 8  # extra for each vector of an op that breaks up short rows: masks, shuffles or gathers
+    transposing_cycles = 8  # to copy a vector into or out of a tile
+    least_batch_gain = 0.1  # of their time, that ops must stand to save
+    least_tiled_cycles = 24_000  # less work does not make up for sending its tensors to other cores and back
+
     @staticmethod
     def of(op: Op) -> CostModel:
         """For the machine that is stamped around an op, or for a usual one if none is yet."""

@@ -14,9 +14,12 @@ from comp_affine.space import Axis
 from comp_linalg.costs import op_cycles
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import Index, Indexer, Mapped, indices, is_elementwise, splat_of
+from comp_linalg.matrices import MatrixOp
 from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
 from comp_shape.shapex import TieShape
 from comp_std import arith, tensor
+
+Dims = Sequence[int | None]
 
 
 class Needs(NamedTuple):
@@ -56,6 +59,41 @@ class Meaning:
     def element(self, value: Value, op: Any, at: Index, evaluator: Evaluator, point: Any) -> Value:
         raise op.error("cannot be compiled inside a dispatch")
 
+    @property
+    def has_elements(self) -> bool:
+        return type(self).element is not Meaning.element
+
+    def domain(self, op: Any) -> Value:
+        """The tensor for each of whose elements it does `cycles` of work."""
+        return op.results[0]  # type: ignore[no-any-return]
+
+    def slices(self, op: Any, dim: int) -> Dims | None:
+        """The dimension of each operand that a slice of the results along `dim` needs just the same slice of.
+
+        An operand with None is needed whole. If the op cannot be computed in such slices, there is no answer.
+        """
+        return _alike(op.operands, dim)
+
+
+def _alike(operands: Sequence[Value], dim: int) -> list[int | None]:
+    return [dim if getattr(operand.type, "shape", ()) else None for operand in operands]
+
+
+def _position(op: Any, dim: int, indexed: Value, domain: Value) -> int | None:
+    """The dimension of `indexed` that the op's map fills with dimension `dim` of its domain, and nothing else."""
+    var, results = op.map.variables[dim], op.map.results
+    found = [position for position, at in enumerate(results) if var in at.variables]
+    if len(found) == 1 and results[found[0]].atom is var and indexed.type.shape[found[0]] == domain.type.shape[dim]:
+        return found[0]
+    return None
+
+
+class _Whole(Meaning):
+    """Any element may need all of every operand."""
+
+    def slices(self, op: Op, dim: int) -> None:
+        return None
+
 
 class _Elementwise(Meaning):
     def cycles(self, op: Op) -> float:
@@ -65,7 +103,7 @@ class _Elementwise(Meaning):
         return evaluator.apply(op, [evaluator.at(operand, at, point) for operand in op.operands])
 
 
-class _Same(Meaning):
+class _Same(_Whole):
     """Its first operand under another name."""
 
     def needs(self, op: Op, at: Index, indexer: Indexer) -> Needs:
@@ -75,7 +113,11 @@ class _Same(Meaning):
         return evaluator.at(op.operands[0], at, point)
 
 
-class _Constant(Meaning):
+class _Barrier(_Same):
+    slices = Meaning.slices  # type: ignore[assignment]
+
+
+class _Constant(_Whole):
     def element(self, value: Value, op: arith.Constant, at: Index, evaluator: Evaluator, point: Any) -> Value:
         if type(value.type) is TensorType:
             return evaluator.constant(splat_of(value), value.type.element)
@@ -91,6 +133,9 @@ class _View(Meaning):
 
     def cycles(self, op: View) -> float:
         return bool(op.map.guards)
+
+    def slices(self, op: View, dim: int) -> Dims:
+        return [_position(op, dim, op.source, op.result), *_alike(op.operands[1:], dim)]
 
     def element(self, value: Value, op: View, at: Index, evaluator: Evaluator, point: Any) -> Value:
         below, guards = evaluator.mapped(op, at, point)
@@ -131,9 +176,12 @@ class _Reduce(_Combining):
     def element(self, value: Value, op: Reduce, at: Index, evaluator: Evaluator, point: Any) -> Value:
         return evaluator.fold(op, at, point)[value.index]
 
+    def domain(self, op: Op) -> Value:
+        return op.operands[0]
+
 
 class _Contract(Meaning):
-    needs = _Reduce.needs  # type: ignore[assignment]
+    needs, domain = _Reduce.needs, _Reduce.domain  # type: ignore[assignment]
 
     def cycles(self, op: Contract) -> float:
         return 1
@@ -146,17 +194,43 @@ class _Scatter(_Combining):
         reads = [(operand, at) for operand in (*op.symbols, *op.updates, *op.captured)]
         return Needs(reads, guards=indexer.apply(op, at).guards)
 
+    def domain(self, op: Scatter) -> Value:
+        return op.updates[0]
 
-ELEMENTWISE, _UNKNOWN = _Elementwise(), Meaning()
+    def slices(self, op: Scatter, dim: int) -> Dims | None:
+        place = op.map.results[dim].atom
+        own = op.map.variables.index(place) if place in op.map.variables else None
+        if own is None or own >= op.updates[0].type.rank or _position(op, own, op.targets[0], op.updates[0]) != dim:
+            return None
+        return [dim] * len(op.targets) + _alike(op.operands[len(op.targets) :], own)
+
+
+class _Scan(_Combining):
+    def slices(self, op: Scan, dim: int) -> Dims | None:
+        return None if dim == op.dimension else _alike(op.operands, dim)
+
+
+class _Matrix(Meaning):
+    def cycles(self, op: MatrixOp) -> float:
+        return 2 * op.problems * op.problem_steps / op.results[0].type.size  # type: ignore[no-any-return]
+
+    def slices(self, op: MatrixOp, dim: int) -> Dims | None:
+        return _alike(op.operands, dim) if dim >= 2 else None
+
+
+ELEMENTWISE, _UNKNOWN = _Elementwise(), _Whole()
 MEANINGS: dict[type[Op], Meaning] = {
     View: _View(),
     Iota: _Iota(),
     Reduce: _Reduce(),
     Contract: _Contract(),
     Scatter: _Scatter(),
-    Scan: _Combining(),
+    Scan: _Scan(),
+    Barrier: _Barrier(),
+    tensor.Empty: Meaning(),
     arith.Constant: _Constant(),
-    **dict.fromkeys((Barrier, TieShape, tensor.FromElements), _Same()),
+    **dict.fromkeys((TieShape, tensor.FromElements), _Same()),
+    **dict.fromkeys(MatrixOp.__subclasses__(), _Matrix()),
 }
 
 

@@ -38,7 +38,7 @@ class _Planner:
 
     def visit(self, block: Block, is_repeated: bool) -> None:
         rows = self._rows(block, is_repeated)
-        tiles = [batch and self._tile(ops, batch, is_repeated) for batch, ops in rows]
+        tiles = [self._tile(ops, batch, is_repeated) if batch else None for batch, ops in rows]
         for op in (op for _, ops in rows for op in ops) if any(tiles) else ():
             op.move_before(block.terminator)
         for (batch, ops), tile in zip(rows, tiles, strict=True):

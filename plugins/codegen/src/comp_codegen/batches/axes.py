@@ -11,14 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from comp.ir import Op, TensorType, Value
-from comp_codegen.loops import limits
-from comp_linalg.ext import Scan, Scatter
-from comp_linalg.indexing import is_elementwise
-from comp_linalg.matrices import MatrixOp
-from comp_linalg.ops import Barrier, Iota, Reduce, View
-from comp_std import scf, tensor
+from comp_linalg.costs import CostModel
+from comp_linalg.meaning import Dims, meaning_of
+from comp_std import scf
 
-Dims = Sequence[int | None]
 Node = tuple[Value, int]
 
 
@@ -48,38 +44,6 @@ def host_ops(op: Op) -> Iterator[Op]:
                     yield from host_ops(inner)
                 else:
                     yield inner
-
-
-def operand_dims(op: Any, dim: int) -> Dims | None:
-    """The dimension of each operand that a slice of the results along `dim` needs the same slice of.
-
-    An operand with None is needed whole. If the op cannot be computed in such slices, there is no answer.
-    """
-    kind = type(op)
-    if kind is Scatter:
-        place = op.map.results[dim].atom
-        own = op.map.variables.index(place) if place in op.map.variables else None
-        if own is None or own >= op.updates[0].type.rank or _position(op, own, op.targets[0], op.updates[0]) != dim:
-            return None
-        return [dim] * len(op.targets) + _alike(op.operands[len(op.targets) :], own)
-    if kind is View:
-        return [_position(op, dim, op.source, op.result), *_alike(op.operands[1:], dim)]
-    is_sliced = kind in (Iota, Reduce, Barrier, tensor.Empty) or (kind is Scan and op.dimension != dim)
-    is_sliced = is_sliced or (isinstance(op, MatrixOp) and dim >= 2)
-    return _alike(op.operands, dim) if is_sliced or is_elementwise(op) else None
-
-
-def _alike(operands: Sequence[Value], dim: int) -> list[int | None]:
-    return [dim if shape_of(operand) else None for operand in operands]
-
-
-def _position(op: Any, dim: int, indexed: Value, domain: Value) -> int | None:
-    """The dimension of `indexed` that the op's map fills with dimension `dim` of its domain, and nothing else."""
-    var, results = op.map.variables[dim], op.map.results
-    found = [position for position, at in enumerate(results) if var in at.variables]
-    if len(found) == 1 and results[found[0]].atom is var and indexed.type.shape[found[0]] == domain.type.shape[dim]:
-        return found[0]
-    return None
 
 
 def receivers(op: Op) -> Sequence[Value] | None:
@@ -124,7 +88,7 @@ def find_batches(root: Op) -> dict[Value, Batch]:
     batches: dict[Value, Batch] = {}
     for (value, dim), nodes in sorted(members.items(), key=lambda each: (-len(each[1]), -_extent(*each[0]))):
         batch = Batch(_extent(value, dim), dict(nodes))
-        if len(batch.dims) == len(nodes) >= limits.LEAST_BATCHED_VALUES and batches.keys().isdisjoint(batch.dims):
+        if len(batch.dims) == len(nodes) >= CostModel.least_batched_values and batches.keys().isdisjoint(batch.dims):
             batches.update(dict.fromkeys(batch.dims, batch))
     return batches
 
@@ -134,7 +98,7 @@ def _extent(value: Value, dim: int) -> int:
 
 
 def _long_dims(value: Value) -> list[int]:
-    return [dim for dim, extent in enumerate(shape_of(value)) if extent >= limits.LEAST_BATCH]
+    return [dim for dim, extent in enumerate(shape_of(value)) if extent >= CostModel.least_batch]
 
 
 def _link(op: Op, classes: _Classes) -> None:
@@ -147,7 +111,7 @@ def _link(op: Op, classes: _Classes) -> None:
                 classes.unite(((first, dim), (second, dim)))
     elif op.results and not op.constant:
         for dim in _long_dims(op.results[0]):
-            dims = operand_dims(op, dim) if is_static(op) else None
+            dims = meaning_of(op).slices(op, dim) if is_static(op) else None
             if dims is not None:
                 classes.unite([*zip(op.operands, dims, strict=True), *((result, dim) for result in op.results)])
 
@@ -161,4 +125,4 @@ def needs(op: Op, batch: Batch) -> Dims | None:
         return [None] * len(op.operands)
     dim = batch.dims.get(op.results[0])
     is_agreed = dim is not None and all(batch.dims.get(result) == dim for result in op.results)
-    return operand_dims(op, dim) if dim is not None and is_agreed else None
+    return meaning_of(op).slices(op, dim) if dim is not None and is_agreed else None

@@ -66,8 +66,9 @@ def _vote(value: Value, test: Block, batch: Batch) -> Reduce | None:
         return None
     if isinstance(op, (arith.AndI, tensor.Extract)):
         return next(filter(None, (_vote(operand, test, batch) for operand in op.operands)), None)
-    is_any = isinstance(op, Reduce) and op.operator is arith.OrI and arith.integer_of(op.inits[0]) == 0
-    is_plain = is_any and op.inputs[0].type.shape == (batch.extent,) and op.count == 1 and not op.captured
+    if not isinstance(op, Reduce) or op.operator is not arith.OrI or arith.integer_of(op.inits[0]) != 0:
+        return None
+    is_plain = op.inputs[0].type.shape == (batch.extent,) and op.count == 1 and not op.captured
     return op if is_plain and element_type(value.type) is i1 and op.inputs[0] in batch.dims else None
 
 
@@ -100,7 +101,7 @@ class _Numbers:
             if len(op.results) == 1 and (not op.regions or getattr(op, "operator", None)):
                 self._numbers[op.results[0]] = self._number(op)
 
-    def _key(self, key: Hashable) -> int:
+    def _key(self, key: Any) -> int:
         return self._keys.setdefault(key, len(self._keys))
 
     def _number(self, op: Op) -> int:

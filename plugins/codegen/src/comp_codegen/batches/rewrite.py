@@ -10,13 +10,14 @@ from typing import Any
 
 from comp.ir import UNIT, Block, Builder, DenseAttr, Op, Region, TensorType, Value, constant_of
 from comp_affine.index import Expr, expr
-from comp_codegen.batches.axes import Batch, needs, operand_dims, shape_of
+from comp_codegen.batches.axes import Batch, needs, shape_of
 from comp_codegen.batches.independence import early_exit
-from comp_codegen.loops import limits
 from comp_codegen.loops.join import INDEPENDENT
 from comp_linalg import build
+from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import is_elementwise
+from comp_linalg.meaning import meaning_of
 from comp_linalg.ops import Barrier, Iota, Reduce, View
 from comp_linalg.ties import is_fusible
 from comp_std import arith, scf, tensor
@@ -31,7 +32,7 @@ def is_spread(op: Any) -> bool:
 
 
 def is_sparse(part: Value, whole: Value) -> bool:
-    return bool(part.type.size * limits.SPARSE_ACCESS <= whole.type.size)
+    return bool(part.type.size * CostModel.sparse_ratio <= whole.type.size)
 
 
 def is_sparse_read(op: Any) -> bool:
@@ -63,8 +64,8 @@ def rewrite(ops: Sequence[Op], batch: Batch, tile: int) -> Op:
         loop = scf.For.build(b, *(arith.constant(b, n) for n in (0, -(-batch.extent // tile), 1)), empties)
         loop.attrs[INDEPENDENT] = UNIT
         inner = b.at(loop.body.entry)
-        first = inner.emit(arith.MulI, loop.counter, arith.constant(b, tile))
-        start = inner.emit(arith.MinSI, first, arith.constant(b, batch.extent - tile))  # The last tile overlaps.
+        first = inner.emit(arith.MulI, loop.counter, arith.constant(inner, tile))
+        start = inner.emit(arith.MinSI, first, arith.constant(inner, batch.extent - tile))  # The last overlaps.
         end = inner.create(scf.Yield, loop.carried)
         inner = Builder.before(end)
         copier = _Copier(inner, batch, tile, start)
@@ -232,7 +233,7 @@ class _Copier:
             if is_splat:
                 made = arith.constant(here, DenseAttr(type, known.data))
             elif is_outer and is_spread(op):
-                made = self._mapped_op(b, op, dim, order, operand_dims(op, dim)).results[0]
+                made = self._mapped_op(b, op, dim, order, meaning_of(op).slices(op, dim)).results[0]
             else:
                 made = self._slice(here, self.whole(here, value), dim, order)
             self.fetched[key] = made
@@ -251,7 +252,7 @@ class _Copier:
         b, (new, order) = self.top, self.copies[value]
         if type(new.type) is not TensorType:
             new = b.emit(tensor.FromElements, [new], type=target.type)
-        elif type(new.owner) not in (View, Scatter, Scan) and is_fusible(new.owner):
+        elif isinstance(new.owner, Op) and is_fusible(new.owner) and type(new.owner) not in (View, Scatter, Scan):
             new = b.emit(Barrier, new)  # What is left is a copy, whose kernel all results of one shape share.
         domain = build.Domain(new.type.shape)
         if order is None:

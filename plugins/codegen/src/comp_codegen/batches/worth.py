@@ -11,11 +11,11 @@ from comp.ir import DTYPES, Op, Value
 from comp_affine.machine import Machine
 from comp_codegen.batches.axes import Batch, is_static, shape_of
 from comp_codegen.batches.rewrite import is_sparse_read, is_spread, leaving
-from comp_codegen.loops import limits
-from comp_linalg.costs import op_cycles
+from comp_codegen.loops.trips import trip_count
+from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scan, Scatter
-from comp_linalg.indexing import is_elementwise
-from comp_linalg.matrices import MatrixOp
+from comp_linalg.indexing import is_elementwise, item_bytes
+from comp_linalg.meaning import meaning_of
 from comp_linalg.ops import Reduce, View
 from comp_std import scf
 
@@ -24,23 +24,22 @@ def _size(value: Value) -> int:
     return math.prod(shape_of(value))
 
 
-def _domain(op: Any) -> Value:
-    """The tensor for each of whose elements an op does something."""
-    return op.updates[0] if type(op) is Scatter else op.operands[0] if type(op) is Reduce else op.results[0]  # type: ignore[no-any-return]
-
-
 def is_small(op: Any, batch: Batch) -> bool:
     """Whether an op's work on one problem is too little for vectors, threads and register tiles of its own."""
-    if not is_static(op):
+    if not is_static(op) or not all(map(_can_be_stored, (*op.operands, *op.results))):
         return False
     if op.dialect is scf.scf or not op.results or op.constant or type(op) is View:
         return True
-    domain = _domain(op)
+    domain = meaning_of(op).domain(op)
     size = _size(domain) // (batch.extent if domain in batch.dims else 1)
     if type(op) is not Reduce and not all(type(user) is Reduce for user in domain.uses):
-        return size <= limits.MOST_PROBLEM_ELEMENTS
+        return size <= CostModel.most_problem_elements
     is_shared = is_elementwise(op) and any(_origin(factor) not in batch.dims for factor in op.operands)
-    return size <= (limits.MOST_SHARED_PRODUCTS if is_shared else limits.MOST_PROBLEM_PRODUCTS)
+    return size <= (CostModel.most_shared_products if is_shared else CostModel.most_problem_products)
+
+
+def _can_be_stored(value: Value) -> bool:
+    return not shape_of(value) or value.type.element in DTYPES
 
 
 def _origin(value: Value) -> Value:
@@ -61,31 +60,32 @@ class Tally:
     awkward: float = 0  # the elements of ops that move or fold short rows
     state_bytes: int = 0
     has_loop: bool = False
+    is_open_ended: bool = False
 
     def add(self, op: Any, batch: Batch, times: float = 1) -> None:
         if op.dialect is scf.scf:
             if isinstance(op, scf.While):
-                self.has_loop, times = True, times * limits.LIKELY_TRIPS
+                trips = trip_count(op)
+                self.has_loop, times = True, times * (CostModel.likely_trips if trips is None else trips)
+                self.is_open_ended |= trips is None
                 self.state_bytes += sum(_bytes(v) // batch.extent for v in op.results if v in batch.dims)
             for inner in (inner for region in op.regions for block in region.blocks for inner in block.ops):
                 self.add(inner, batch, times)
-        elif op.results and not op.constant and shape_of(domain := _domain(op)):
-            cost: float = 0 if type(op) is View else op_cycles(op)
-            if isinstance(op, MatrixOp):
-                cost = 2 * op.problems * op.problem_steps / _size(domain)
+        elif op.results and not op.constant and shape_of(domain := meaning_of(op).domain(op)):
+            cost = meaning_of(op).cycles(op)
             if domain not in batch.dims:
-                self.shared_work += times * cost * (1 + _size(domain) // limits.LEAST_BATCH)
+                self.shared_work += times * cost * (1 + _size(domain) // CostModel.least_batch)
                 return
             size = times * _size(domain) / batch.extent
             self.ops += times
             self.elements += size
-            self.element_bytes += size * max(DTYPES[domain.type.element].itemsize, 4)
+            self.element_bytes += size * max(item_bytes(domain), 4)
             self.work += size * cost
             self.awkward += size * _is_awkward(op, batch)
 
 
 def _bytes(value: Value) -> int:
-    return _size(value) * DTYPES[value.type.element].itemsize  # type: ignore[no-any-return]
+    return _size(value) * item_bytes(value)
 
 
 def _is_awkward(op: Any, batch: Batch) -> bool:
@@ -93,7 +93,7 @@ def _is_awkward(op: Any, batch: Batch) -> bool:
     if type(op) not in (View, Reduce, Scatter, Scan):
         return False
     rows = {_row(value, batch) for value in (*op.operands, *op.results) if value in batch.dims}
-    is_short = any(row and row[-1] < limits.SHORT_ROW for row in rows)
+    is_short = any(row and row[-1] < CostModel.least_run_elements for row in rows)
     return is_short and (type(op) is not View or len(rows) > 1 or bool(op.map.guards))
 
 
@@ -121,18 +121,19 @@ def tile_size(ops: Sequence[Op], batch: Batch, machine: Machine, is_repeated: bo
     tally = Tally()
     for op in ops:
         tally.add(op, batch)
-    if tally.ops < limits.LEAST_BATCHED_OPS:
+    if tally.ops < CostModel.least_batched_ops or not tally.elements:
         return None
     lanes = machine.vector_bytes // (8 if tally.element_bytes > 5 * tally.elements else 4)
-    is_sole_loop = tally.has_loop and not is_repeated  # However little a round does, there may be many.
-    traffic = 0 if is_sole_loop else _traffic(ops, batch) * limits.TRANSPOSING_CYCLES
-    gains_lanes = tally.awkward * limits.AWKWARD_CYCLES > traffic + tally.work * limits.LEAST_GAIN
-    is_big = tally.work * batch.extent / lanes >= limits.LEAST_THREADED_CYCLES
+    is_sole_loop = tally.is_open_ended and not is_repeated  # However little a round does, there may be many.
+    traffic = 0 if is_sole_loop else _traffic(ops, batch) * CostModel.transposing_cycles
+    gains_lanes = tally.awkward * CostModel.awkward_cycles > traffic + tally.work * CostModel.least_batch_gain
+    is_big = tally.work * batch.extent / lanes >= CostModel.least_tiled_cycles
     gains_threads = is_sole_loop or (is_big and (gains_lanes or (tally.has_loop and tally.work > traffic)))
     if may_cut and gains_threads:
-        vectors = max(limits.VECTORS_UNDER_WAY * tally.ops / tally.elements, 2 * tally.shared_work / max(tally.work, 1))
+        in_flight = CostModel.accumulators_in_flight * tally.ops / tally.elements  # These hide each other's latency.
+        vectors = max(in_flight, 2 * tally.shared_work / max(tally.work, 1))
         tiles = max(batch.extent / lanes // math.ceil(vectors), 2 if tally.shared_work < tally.work else 1)
         tile = lanes * math.ceil(batch.extent / tiles / lanes)
-        if tile < batch.extent and tile * tally.state_bytes <= limits.MOST_TILE_STATE_BYTES:
+        if tile < batch.extent and tile * tally.state_bytes <= CostModel.most_tile_state_bytes:
             return tile
     return batch.extent if gains_lanes and (tally.has_loop or is_repeated or is_big) else None

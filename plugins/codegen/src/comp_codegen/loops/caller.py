@@ -13,11 +13,11 @@ from comp_affine.index_map import IndexMap
 from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
 from comp_codegen.kernel import Kernel, Values, flat
-from comp_codegen.loops import limits
 from comp_codegen.loops.slots import Lifetimes, Slot, is_tensor, predecessor
 from comp_hal.arena import Arena
 from comp_hal.ops import UNTIED, Dispatch
 from comp_hal.storage import ALIASES, Storages, element_bytes, static_bytes
+from comp_linalg.costs import CostModel
 from comp_std import arith, func, memref, scf, tensor
 
 
@@ -185,7 +185,7 @@ class Caller:
         """Make the copies as if all at once."""
         moves = [(source, target) for source, target in moves if source is not target]
         passed_on = [source for source, _ in moves if source not in lives.temporaries]
-        if self.f.depth and any(source.size > limits.MOST_MOVED_BYTES for source in passed_on):
+        if self.f.depth and any(source.size > CostModel.most_moved_bytes for source in passed_on):
             raise Unjoinable
         targets = {target for _, target in moves}
         saved = {source: lives.fresh(None, source.size) for source, _ in moves if source in targets}

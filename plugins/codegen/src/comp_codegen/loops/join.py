@@ -14,12 +14,12 @@ from comp import Context
 from comp.ir import Block, Builder, FloatType, Location, Op, TensorType, Value, i8
 from comp_codegen.executable import Library
 from comp_codegen.kernel import Kernel, flat
-from comp_codegen.loops import limits
 from comp_codegen.loops.caller import Caller, Unjoinable
 from comp_codegen.loops.slots import Slot, is_tensor, predecessor
 from comp_hal.host import DIVISIONS, executable_of, host_functions
 from comp_hal.ops import UNTIED, Dispatch
 from comp_hal.storage import ALIASES, Storages, static_bytes
+from comp_linalg.costs import CostModel
 from comp_std import arith, func, scf, tensor
 from comp_std.regions import forwards_arguments
 
@@ -63,7 +63,7 @@ class _Joiner:
         """In a loop, join every row of small ops. Elsewhere only loops are worth the time that it takes to compile."""
         for is_small, group in itertools.groupby(block.ops[:-1], lambda op: self._fits(op, is_serial=True)):
             ops = list(group)
-            if is_small and is_repeated and len(_launches(ops)) >= limits.LEAST_JOINED_LAUNCHES and self._join(ops):
+            if is_small and is_repeated and len(_launches(ops)) >= CostModel.least_joined_launches and self._join(ops):
                 continue
             for op in ops:
                 if op.regions and not op.isolated and not (self._is_whole(op, is_small) and self._join([op])):
@@ -91,7 +91,7 @@ class _Joiner:
         return op.kernel in self.kernels and is_fixed and (tasks == 1 or (bool(tasks) and not is_serial))
 
     def _join(self, ops: list[Op]) -> bool:
-        if len(_launches(ops)) > limits.MOST_JOINED_LAUNCHES:
+        if len(_launches(ops)) > CostModel.most_joined_launches:
             return False
         try:
             _Joined(ops, self.library, self.kernels).replace()
@@ -123,7 +123,7 @@ class _Joined:
             self._emit_tiles(ops[0])
         else:
             self._emit_row()
-        if not self.results or self.caller.arena.size > limits.MOST_JOINED_SCRATCH_BYTES:
+        if not self.results or self.caller.arena.size > CostModel.most_joined_scratch_bytes:
             raise Unjoinable
 
     def _output(self, value: Value) -> Slot:
@@ -136,7 +136,7 @@ class _Joined:
             earlier: Value | None = value
             while earlier is not None and earlier.owner in self.inside:
                 earlier = predecessor(earlier, self.storages)
-            if earlier is not None and earlier not in given and slots[value].size >= limits.LEAST_TIED_BYTES:
+            if earlier is not None and earlier not in given and slots[value].size >= CostModel.least_tied_bytes:
                 given[earlier], self.tied[value] = slots[value], earlier
         places = [slot for value, slot in slots.items() if is_tensor(value)]
         scalars = self.caller.run(self.ops, given, self.results, places)

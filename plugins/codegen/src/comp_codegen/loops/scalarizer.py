@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from comp.ir import Block, DenseAttr, Op, Region, TensorType, Value, constant_of, element_type
+from comp.ir import Block, DenseAttr, Op, Region, TensorType, Type, Value, constant_of, element_type
 from comp_affine.index import UNBOUNDED, Expr, expr, linearize
 from comp_codegen import memory
 from comp_codegen.arithmetic import resized
@@ -21,16 +21,15 @@ from comp_codegen.kernel import Kernel, Values, flat
 from comp_codegen.matrices.lower import MOST_UNROLLED_STEPS, in_registers
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
+from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scatter
-from comp_linalg.indexing import Index, Indexer, Mapped, is_elementwise
+from comp_linalg.indexing import Index, Indexer, Mapped
 from comp_linalg.matrices import MatrixOp
-from comp_linalg.ops import Barrier, Iota, Reduce, View
+from comp_linalg.meaning import meaning_of
+from comp_linalg.ops import Reduce, View
 from comp_shape.extents import extents, untied
 from comp_shape.shapex import MakeRankedShape, TieShape
 from comp_std import arith, cf, scf, tensor
-
-SMALL = 64
-"""The most elements of a tensor that is held in registers."""
 
 
 class Unsuitable(Exception):
@@ -48,7 +47,8 @@ Held = list[Value] | Version
 
 
 def is_small(value: Value) -> bool:
-    return not isinstance(value.type, TensorType) or (value.type.is_static and value.type.size <= SMALL)
+    type = value.type
+    return not isinstance(type, TensorType) or (type.is_static and type.size <= CostModel.most_held_elements)
 
 
 def positions(value: Value) -> list[Index]:
@@ -74,7 +74,7 @@ class Scalarizer:
     def whole(self, value: Value) -> Held:
         if not is_small(value):
             return self._version(value)
-        return self.held.get(value) or [self._element(value, at) for at in positions(value)]
+        return self.held.get(value) or [self.at(value, at) for at in positions(value)]
 
     def loop(self, op: scf.While, inits: Sequence[Held]) -> list[Held]:
         f, start = self.f, dict(self._newest)
@@ -154,42 +154,16 @@ class Scalarizer:
                 return self._switch(op)
             case Scatter() if is_small(op.updates[0]):
                 return self._scatter(op)
-            case Reduce() if is_small(op.inputs[0]):
-                return self._reduce(op)
-            case MatrixOp() if op.problems == 1 and op.problem_steps <= MOST_UNROLLED_STEPS:
-                return in_registers(self.f, op, [[self._element(x, at) for at in positions(x)] for x in op.operands])
-        if not op.results or not is_small(op.results[0]):
-            raise Unsuitable
-        return [[self._compute(op, number, at) for number, at in enumerate(positions(op.results[0]))]]
-
-    def _compute(self, op: Op, number: int, at: Index) -> Value:
-        match op:
-            case View():
-                return self._view(op, at)
-            case Iota():
-                return resized(self.f, self.f.index(self._mapped(op, at).results[0]), op.result.type.element)
-            case Barrier():
-                return self._element(op.source, at)
-            case tensor.FromElements():
-                return self._scalar(op.elements[number])
+            case tensor.FromElements() if is_small(op.result):
+                return [list(map(self._scalar, op.elements))]
             case tensor.Extract():
-                return self._element(op.source, tuple([self._bound(position) for position in op.indices]))
-            case _ if is_elementwise(op):
-                return self._scalars.apply(op, [self._element(operand, at) for operand in op.operands])
-        raise Unsuitable
-
-    def _reduce(self, op: Reduce) -> list[Held]:
-        rows, captured = [], [self._scalar(value) for value in op.captured]
-        summed = list(
-            itertools.product(*[map(expr, range(n)) for n in op.inputs[0].type.shape[op.results[0].type.rank :]])
-        )
-        for at in positions(op.results[0]):
-            totals = [self._scalar(init) for init in op.inits]
-            for rest in summed:
-                items = [self._element(value, at + rest) for value in op.inputs]
-                totals = self._scalars.call(op.body.entry, [*totals, *items, *captured])
-            rows.append(totals)
-        return [[row[position] for row in rows] for position in range(len(op.results))]
+                return [[self.at(op.source, tuple(map(self._bound, op.indices)))]]
+            case MatrixOp() if op.problems == 1 and op.problem_steps <= MOST_UNROLLED_STEPS:
+                return in_registers(self.f, op, [[self.at(x, at) for at in positions(x)] for x in op.operands])
+        meaning = meaning_of(op)
+        if not meaning.has_elements or not is_small(meaning.domain(op)) or not is_small(op.results[0]):
+            raise Unsuitable
+        return [[meaning.element(value, op, at, self, None) for at in positions(value)] for value in op.results]
 
     def _scatter(self, op: Scatter) -> list[Held]:
         f, captured = self.f, [self._scalar(value) for value in op.captured]
@@ -198,7 +172,7 @@ class Scalarizer:
             raise Unsuitable
         shape = self._shape(op.targets[0])
         # Everything is read first, since the updates or their places may be views of a target.
-        steps = [(self._mapped(op, at), [self._element(u, at) for u in op.updates]) for at in positions(op.updates[0])]
+        steps = [(self.mapped(op, at), [self.at(u, at) for u in op.updates]) for at in positions(op.updates[0])]
 
         def combined(old: Callable[[], Values], new: Values) -> Values:
             return self._scalars.call(op.body.entry, [*old(), *new, *captured]) if op.body.blocks else new
@@ -225,19 +199,34 @@ class Scalarizer:
                 targets = [list(map(keep, *pair)) for pair in zip(fresh, targets)]
         return [self.renew(target.memref) if isinstance(target, Version) else target for target in targets]
 
-    def _view(self, op: View, at: Index) -> Value:
-        below, guards = self._mapped(op, at)
-        return self.f.when(guards, lambda: [self._element(op.source, below)], lambda: [self._element(op.fallback, at)])[
-            0
-        ]
+    # What `comp_linalg.meaning` asks of an evaluator. Straight code is at no particular point.
 
-    def _mapped(self, op: Any, at: Index) -> Mapped:
+    def apply(self, op: Op, operands: Values) -> Value:
+        return self._scalars.apply(op, operands)
+
+    def constant(self, number: Any, type: Type) -> Value:
+        return self.f.constant(number, type)
+
+    def integer(self, number: Expr, type: Type, point: None) -> Value:
+        return resized(self.f, self.f.index(number), type)
+
+    def guarded(self, guards: Sequence[Expr], point: None, then: Any, otherwise: Any) -> Values:
+        return self.f.when(guards, partial(then, point), partial(otherwise, point))
+
+    def fold(self, op: Reduce, at: Index, point: None) -> Values:
+        totals, captured = ([self._scalar(value) for value in values] for values in (op.inits, op.captured))
+        for rest in itertools.product(*[map(expr, range(extent)) for extent in op.inputs[0].type.shape[len(at) :]]):
+            items = [self.at(value, at + rest) for value in op.inputs]
+            totals = self._scalars.call(op.body.entry, [*totals, *items, *captured])
+        return totals
+
+    def mapped(self, op: Any, at: Index, point: None = None) -> Mapped:
         values = dict(zip(op.map.variables, at))
         for var, symbol in zip(op.map.variables[len(at) :], op.symbols, strict=True):
-            values[var] = self.f.bind(self._element(symbol, at), var.low, var.high)
+            values[var] = self.f.bind(self.at(symbol, at), var.low, var.high)
         return Mapped(*(tuple([each.substitute(values) for each in part]) for part in (op.map.results, op.map.guards)))
 
-    def _element(self, value: Any, at: Index) -> Value:
+    def at(self, value: Any, at: Index, point: None = None) -> Value:
         f, source = self.f, untied(value)
         held, known = self.held.get(source), constant_of(source)
         if not isinstance(value.type, TensorType):
@@ -246,7 +235,7 @@ class Scalarizer:
             return f.input(value, value.type) if known is None else f.constant(known, value.type)
         at = at if value.type.rank else ()
         if source in self._lazy:
-            return self._view(source.owner, at)  # type: ignore[arg-type]
+            return meaning_of(source.owner).element(source, source.owner, at, self, None)
         shape = self._shape(value)
         offset = linearize(at, shape)
         if isinstance(held, list):
@@ -284,7 +273,7 @@ class Scalarizer:
         return tuple([expr(extent) if isinstance(extent, int) else self._bound(extent) for extent in extents(value)])
 
     def _scalar(self, value: Value) -> Value:
-        return self._element(value, ())
+        return self.at(value, ())
 
     def _bound(self, value: Value) -> Expr:
         return self.f.bind(self._scalar(value), -UNBOUNDED, UNBOUNDED)

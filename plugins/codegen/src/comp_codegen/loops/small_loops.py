@@ -18,17 +18,14 @@ from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import UNTIED, Dispatch
-from comp_linalg.costs import op_cycles
+from comp_linalg.costs import CostModel, op_cycles
 from comp_linalg.ext import Scatter
 from comp_linalg.indexing import is_elementwise
 from comp_linalg.matrices import MatrixOp
+from comp_linalg.meaning import meaning_of
 from comp_linalg.ops import Reduce, View
 from comp_shape.extents import extents
 from comp_std import arith, cf, scf, tensor
-
-_LAUNCH_CYCLES = 300  # what an iteration on the host costs at least
-_SCALAR_SLOWDOWN = 4  # how much longer than its vector code a body may take: launches and memory make up for that
-_MOST_SCALAR_OPS = 4000
 
 
 def run(module: Op, context: Context) -> None:
@@ -53,14 +50,15 @@ def _is_promising(loop: scf.While) -> bool:
             scalar_ops += op.problems * op.problem_steps
         if not is_elementwise(op) and type(op) is not Reduce:
             continue
-        domain = op.operands[0] if type(op) is Reduce else op.results[0]
+        domain = meaning_of(op).domain(op)
         if not is_small(domain) or _may_trap(op):
             return False
         size = domain.type.size if isinstance(domain.type, TensorType) else 1
         scalar_ops += size
         scalar_cycles += size * op_cycles(op)
         vector_cycles += op_cycles(op)
-    return scalar_ops <= _MOST_SCALAR_OPS and scalar_cycles <= _LAUNCH_CYCLES + _SCALAR_SLOWDOWN * vector_cycles
+    allowed_cycles = CostModel.launch_cycles + CostModel.scalar_slowdown * vector_cycles
+    return scalar_ops <= CostModel.most_scalar_ops and scalar_cycles <= allowed_cycles
 
 
 def _choosing_ops(op: Op, loop: scf.While) -> int:

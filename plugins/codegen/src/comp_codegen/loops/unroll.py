@@ -12,19 +12,19 @@ from typing import Any
 from comp import Context
 from comp.ir import Block, Builder, DenseAttr, IntegerType, Op, TensorType, Value, attributes_key, element_type
 from comp.rewrite import fold_op
-from comp_codegen.loops import limits
+from comp_codegen.loops.trips import trip_count
 from comp_hal.host import host_functions
+from comp_linalg.costs import CostModel
 from comp_linalg.ops import View
 from comp_linalg.simplify import fold_view
 from comp_std import arith, scf, tensor
-from comp_std.regions import forwards_arguments
 
 
 def run(module: Op, context: Context) -> None:
     for function in host_functions(module):
         copier = _Copier(function.entry)
         for loop in [op for op in function.walk() if isinstance(op, scf.While)]:
-            trips = _trip_count(loop)
+            trips = trip_count(loop)
             if trips is not None and _pays(loop, trips):
                 b, state = Builder.before(loop), list(loop.inits)
                 for _ in range(trips):
@@ -33,16 +33,16 @@ def run(module: Op, context: Context) -> None:
 
 
 def _pays(loop: scf.While, trips: int) -> bool:
-    if trips > limits.MOST_UNROLLED_TRIPS:
+    if trips > CostModel.most_unrolled_trips:
         return False
     ops = loop.walk()[1:]
-    if trips * len(ops) > limits.MOST_UNROLLED_OPS or not all(map(_keeps_elements_apart, ops)):
+    if trips * len(ops) > CostModel.most_unrolled_ops or not all(map(_keeps_elements_apart, ops)):
         return False
     if any(map(_is_big, loop.inits)):
         return True
     size = max(getattr(init.type, "size", 1) for init in loop.inits)
-    is_hot = size >= limits.LEAST_HOT_ELEMENTS or _is_repeated(loop)
-    return is_hot and _folded_share(loop) >= limits.LEAST_FOLDED_SHARE
+    is_hot = size >= CostModel.least_hot_elements or _is_repeated(loop)
+    return is_hot and _folded_share(loop) >= CostModel.least_folded_share
 
 
 def _is_repeated(op: Op) -> bool:
@@ -121,24 +121,9 @@ def _fold(op: Op, b: Builder) -> Any:
     return fold_view(op, b) if isinstance(op, View) else fold_op(op, b)
 
 
-def _trip_count(loop: scf.While) -> int | None:
-    """For `for (i = first; i < end; i += 1)` with few trips, whose body needs nothing from its test."""
-    test: Any = loop.before.entry.terminator.operands[0].owner
-    if not isinstance(test, arith.CmpI) or test.predicate != "slt" or not forwards_arguments(loop):
-        return None
-    if test.lhs.owner is not loop.before.entry:
-        return None
-    position, body = test.lhs.index, loop.after.entry
-    step = body.terminator.operands[position].owner
-    if not isinstance(step, arith.AddI) or step.lhs is not body.args[position] or arith.integer_of(step.rhs) != 1:
-        return None
-    first, end = arith.integer_of(loop.inits[position]), arith.integer_of(test.rhs)
-    return None if first is None or end is None else max(end - first, 0)
-
-
 def _is_big(value: Value) -> bool:
     return isinstance(value.type, TensorType) and (
-        not value.type.is_static or value.type.size >= limits.LEAST_UNROLLED_ELEMENTS
+        not value.type.is_static or value.type.size >= CostModel.least_unrolled_elements
     )
 
 
