@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from comp.ir import DenseAttr, IndexType, IntegerType, Op, TensorType, Value, constant_of, element_bytes
+from comp.ir import DTYPES, DenseAttr, IndexType, IntegerType, Op, TensorType, Value, constant_of, element_bytes
 from comp_affine.index import UNBOUNDED, Atom, Expr, Var, expr, variable
 from comp_affine.space import Axis, estimate, variables
 from comp_linalg.ext import Scan, Scatter
@@ -90,7 +90,8 @@ def is_immediate(value: Value) -> bool:
 
 
 def item_bytes(value: Value) -> int:
-    return element_bytes(value.type.element)
+    """The bits of a 6-bit float are an i6, which only ever stands in a register."""
+    return element_bytes(value.type) if value.type.element in DTYPES else 1
 
 
 class Indexer:
