@@ -69,6 +69,7 @@ class CostModel:
     least_tasks = 8  # that fusing may leave of work which could have had more ...
     short_task_cycles = 100_000  # ... unless each is this short
     straggling_share = 0.25  # of a task, by which the last thread ends after the others
+    more_tasks_margin = 1.02  # smaller tasks must be this much faster: the model leaves out some of what they cost
     cold_cycles = 20  # a kernel of less work is not worth compiling well
 
     # Code size, which is compile time
@@ -102,6 +103,8 @@ class CostModel:
 
     least_contraction = 4096  # multiply-adds; fewer do not pay for a call and a packed panel
     least_streamed_elements = 1 << 18  # a smaller matrix stays in cache, so a vector may read it in any order
+    least_layered_elements = 1 << 19  # of a matrix that few rows meet, from which threads share out its rows ...
+    layer_steps = 48  # ... so many each, for each of the few: the partial sums are then a small share of the traffic
     least_streamed_row = 256  # elements
     most_tile_rows = 8  # each takes an address register
     most_tile_vectors = 4

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from comp_affine.index import ZERO, Expr, Var, ceil_div, delinearize, expr, minimum
+from comp_affine.index import ZERO, Expr, Var, ceil_div, delinearize, expr, linearize, minimum
 from comp_affine.space import Axis, product
 from comp_linalg.indexing import Index
 
@@ -32,9 +32,12 @@ class Piece(NamedTuple):
 class Pieces:
     """A piece takes one index of the outer axes, `size` of the next, and all of the rest: at most `most_steps` steps,
     each `lanes` wide along the last axis. `grid` counts the pieces, and is empty if the whole is short enough.
+
+    `size` is a power of two, so that shorter pieces lie within longer ones, unless pieces should be `equal`, which
+    saves the code for a shorter last one.
     """
 
-    def __init__(self, axes: Sequence[Axis], most_steps: int, lanes: int = 1) -> None:
+    def __init__(self, axes: Sequence[Axis], most_steps: int, lanes: int = 1, equal: bool = False) -> None:
         self.whole = Piece(list(axes), {})
         counts = [ceil_div(axis.extent, lanes if axis is axes[-1] else 1) for axis in axes]
         self.grid: list[Expr] = []
@@ -42,8 +45,8 @@ class Pieces:
         if most_steps and self.steps.high > most_steps:
             self._cut = next(i for i in range(len(axes)) if product(counts[i + 1 :]).high <= most_steps)
             count, inner = counts[self._cut], product(counts[self._cut + 1 :]).high
-            size = most_steps // inner
-            if not count.terms:  # Equal pieces need no code for a shorter one.
+            size = 1 << (most_steps // inner).bit_length() - 1
+            if equal and not count.terms:
                 least = -(-count.offset // size)
                 size = -(-count.offset // next((n for n in range(least, 2 * least) if count.offset % n == 0), least))
             self.grid, self.steps = [*counts[: self._cut], ceil_div(count, size)], expr(size * inner)
@@ -59,6 +62,11 @@ class Pieces:
 
     def numbered(self, number: Expr) -> Piece:
         return self.at(delinearize(number, self.grid), number) if self.grid else self.whole
+
+    def holding(self, shorter: Piece) -> Expr:
+        """The number of the piece that a shorter piece of the same axes lies in."""
+        corner = [axis.index.substitute(shorter.moves).substitute(shorter.corner()) for axis in self.whole.axes]
+        return linearize([*corner[: self._cut], corner[self._cut] // self._size], self.grid)
 
     def any(self) -> Piece:
         return self.numbered(Axis.named("piece", self.count).index)

@@ -46,7 +46,7 @@ class FoldingElements(Elements):
             if schedule.vector:
                 totals = self._in_lanes(op, whole, point, totals, list(level.axes))
             else:
-                totals = self._in_order(op, whole, point, totals, Pieces(level.axes, schedule.run))
+                totals = self._in_order(op, whole, point, totals, Pieces(level.axes, schedule.run, equal=True))
         elif any(axis.extent.terms for axis in axes):
             totals = self._in_order(op, at + indices(axes), point, totals, Pieces(axes, 0))
         else:
@@ -88,7 +88,7 @@ class FoldingElements(Elements):
             )
 
         starts = [f.broadcast(start, width) for start in ([identity(f, operator, inits[0])] if operator else inits)]
-        totals = in_runs(f, Pieces(axes, schedule.run, width), float_sums(op), starts, sweep)
+        totals = in_runs(f, Pieces(axes, schedule.run, width, equal=True), float_sums(op), starts, sweep)
         half = width // 2
         while half:
             low, high = ([self._lanes(total, first, half) for total in totals] for first in (0, half))

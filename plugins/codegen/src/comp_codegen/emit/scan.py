@@ -56,7 +56,7 @@ def emit_scan(kernels: Kernels, lines: Lines) -> None:
             return across(f, start, run.axes, step, held)
 
         inits = [f.broadcast(elements.at(init, (), start), max(start.width, lanes)) for init in op.inits]
-        in_runs(f, Pieces([lines.step], schedule.run, lanes), float_sums(op), inits, sweep)
+        in_runs(f, Pieces([lines.step], schedule.run, lanes, equal=True), float_sums(op), inits, sweep)
 
     nest.share(f, loops, schedule.chunks, line)
     kernels.finish(f, "scan")

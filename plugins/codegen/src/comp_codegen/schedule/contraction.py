@@ -1,6 +1,6 @@
 """Schedules a contraction: its micro-kernel and register tile, then a strategy, then its tasks.
 
-Only the tasks depend on the number of threads. The order of each element's sum, and so its bits, does not.
+Only `run` decides the order of an element's sum, and so its bits. All else may follow the number of threads.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from comp_codegen.attributes import ContractionSchedule
 from comp_codegen.micro_kernels.specs import MicroKernelSpec
 from comp_codegen.schedule.choice import ANY_COUNT, Choice, shown
 from comp_codegen.schedule.folds import schedule_folds
-from comp_codegen.schedule.strategies import STRATEGIES, Sizes, Strategy, likely_extents
+from comp_codegen.schedule.strategies import STRATEGIES, Sizes, Strategy, likely_extents, tile_cycles
 from comp_codegen.schedule.vectors import element_cycles, vector_options
 
 _MOST_TILES = 1 << 16  # in a task, which bounds its scratch memory
@@ -33,7 +33,7 @@ class Contractions:
     def schedule(self, problem: Product, is_alone: bool) -> float:
         """Returns the cycles that it takes. A contraction that `is_alone` makes its kernel's tasks."""
         choice = Choice(problem.op, ContractionSchedule)
-        sizes = self._register_tile(choice, problem)
+        sizes = self._register_tile(choice, problem, problem.body.costs.machine.threads if is_alone else 1)
         strategies = {kind.name: each for kind in STRATEGIES if (each := kind(sizes, is_alone)).is_possible()}
         strategy = strategies[choice.cheapest("strategy", list(strategies), lambda name: strategies[name].cycles())]
         slab = _cut_sum(choice, strategy)
@@ -46,29 +46,30 @@ class Contractions:
             schedule_folds(accesses, has_lanes=True)
         batch = product(axis.extent for axis in problem.batch)
         choice.write(extents=shown([batch, problem.m.extent, problem.n.extent, problem.k]))
-        return sizes.batch * sizes.panels * (sizes.row_tiles * _tile_cycles(sizes) + _feeding_cycles(strategy))
+        return sizes.batch * (
+            sizes.panels * sizes.row_tiles * sizes.tile_cycles + strategy.fetch_cycles(panels) * sizes.panels / panels
+        )
 
-    def _register_tile(self, choice: Choice[Any], problem: Product) -> Sizes:
+    def _register_tile(self, choice: Choice[Any], problem: Product, threads: int) -> Sizes:
         op, costs = problem.op, problem.body.costs
         kernels = {name: each for name, each in self._micro_kernels.items() if each.takes(problem.element, op.holds)}
         if not kernels:
             held = f" that holds {' and '.join(op.holds)}" if op.holds else ""
             raise op.error(f"has no micro-kernel for {problem.element}{held} on this CPU")
         kernel = kernels[choice.cheapest("micro_kernel", list(kernels), lambda name: kernels[name].cycles)]
-        _, m, n, k = likely_extents(problem)
+        batch, m, n, k = likely_extents(problem)
+        fetching = costs.traffic_cycles(k * n * problem.item_bytes) / max(k * n, 1) * problem.lanes  # one vector
 
         def heights(vectors: int) -> range:
             """One register goes to a row's element, and one to each vector of the columns."""
             return range(1, min(costs.most_tile_rows, (costs.machine.registers - 1 - vectors) // vectors) + 1)
 
         def cycles(rows: int, vectors: int) -> float:
-            tiles = math.ceil(m / rows) * math.ceil(n / (vectors * problem.lanes))
+            """With more threads than panels, several fetch the same one."""
+            panels = batch * math.ceil(n / (vectors * problem.lanes))
             margin = 1 if (kernel.name, problem.element, rows, vectors) in self._tiles else costs.new_tile_margin
-            return (
-                tiles
-                * margin
-                * (costs.tile_cycles(rows, vectors, kernel.cycles) * k + costs.call_cycles(rows * vectors))
-            )
+            work = max(panels * math.ceil(m / rows), threads) * tile_cycles(costs, rows, vectors, kernel.cycles, k)
+            return margin * work + max(threads - panels, 0) * k * vectors * fetching
 
         def best(vectors: int) -> float:
             wanted = [rows for rows in heights(vectors) if choice.given.get("rows", rows) == rows]
@@ -80,20 +81,8 @@ class Contractions:
         return Sizes(problem, rows, vectors, kernel.cycles)
 
 
-def _tile_cycles(sizes: Sizes) -> float:
-    costs = sizes.costs
-    return costs.tile_cycles(sizes.rows, sizes.vectors, sizes.each) * sizes.k + costs.call_cycles(
-        sizes.rows * sizes.vectors
-    )
-
-
-def _feeding_cycles(strategy: Strategy) -> float:
-    """To pack one panel."""
-    return strategy.cycles() * strategy.sizes.k if strategy.packs_in_tasks else 0
-
-
 def _cut_sum(choice: Choice[Any], strategy: Strategy) -> int:
-    """Chooses the run, and returns the slab. A run is a whole number of slabs."""
+    """Chooses the run, and returns the slab, which is never longer."""
     problem, costs = strategy.product, strategy.costs
     k, is_float = problem.k, isinstance(problem.element, FloatType)
     longest = costs.longest_tile_run if k.high <= costs.long_product else costs.longest_tile_run // 4
@@ -121,39 +110,38 @@ def _choose_turn(choice: Choice[Any], strategy: Strategy, slab: int) -> None:
 
 
 def _cut_tasks(choice: Choice[Any], strategy: Strategy, slab: int) -> tuple[int, int]:
-    """The row tiles and panels of a task, with which the machine's threads are done soonest."""
+    """The row tiles and panels of a task: the largest with which the machine's threads are done about soonest."""
     sizes, costs, problem = strategy.sizes, strategy.costs, strategy.product
-    tile, packing = _tile_cycles(sizes), _feeding_cycles(strategy)
-    reading = costs.traffic_cycles(sizes.m * sizes.k * problem.item_bytes) / sizes.row_tiles * costs.exposed_miss_share
-    if strategy.name == "streamed":  # A narrower slab is more runs of addresses.
-        reading += sizes.k * costs.miss_cycles * costs.exposed_miss_share / sizes.row_tiles
     is_static = not any(axis.extent.terms for axis in (*problem.batch, problem.m, problem.n))
-    total = sizes.batch * sizes.row_tiles * sizes.panels * tile
+    total = sizes.batch * sizes.row_tiles * sizes.panels * sizes.tile_cycles
     threaded = choice.take("threaded", total > costs.thread_cycles or not is_static, [False, True])
-    # A dynamic extent may well be 1, and the threads still need their tasks.
-    certain = math.prod(axis.extent.offset for axis in problem.batch if not axis.extent.terms)
-    cases = {(sizes.batch, sizes.row_tiles), (certain, 1 if problem.m.extent.terms else sizes.row_tiles)}
+    heights = _shares(sizes.row_tiles, math.ceil(costs.most_waiting_rows / sizes.rows) if slab else _MOST_TILES)
+    widths = _shares(sizes.panels, strategy.most_panels())
+    height, width = heights[0], widths[0]
+    if threaded and not {"row_tiles", "panels"} <= choice.given.keys():
+        # A dynamic extent may well be 1, and the threads still need their tasks.
+        certain = math.prod(axis.extent.offset for axis in problem.batch if not axis.extent.terms)
+        cases = {(sizes.batch, sizes.row_tiles), (certain, 1 if problem.m.extent.terms else sizes.row_tiles)}
+        fetching = {width: strategy.fetch_cycles(width) for width in widths}
+        times = {
+            (height, width): math.prod([_elapsed(sizes, height, width, fetching[width], slab, *case) for case in cases])
+            for width in widths
+            for height in heights
+        }
+        good = min(times.values()) * costs.more_tasks_margin
+        height, width = next(cut for cut, time in times.items() if time <= good)
+    height = choice.take("row_tiles", height, _up_to(problem.m.extent.high, sizes.rows))
+    return height, choice.take("panels", width, _up_to(problem.n.extent.high, sizes.width))
 
-    def elapsed(cut: tuple[int, int], batch: int, all_row_tiles: int) -> float:
-        row_tiles, panels = cut
-        blocks, row_blocks = batch * math.ceil(sizes.panels / panels), math.ceil(all_row_tiles / row_tiles)
-        each = min(row_tiles, all_row_tiles) * (panels * tile + reading)
-        fetching = panels * (
-            packing or costs.traffic_cycles(sizes.column_bytes) / sizes.panels * costs.exposed_miss_share
-        )
-        if slab or row_blocks == 1:
-            return costs.elapsed_cycles(blocks * row_blocks, each + fetching)
-        # A thread keeps its panels from task to task, but two threads may meet in one block.
-        return costs.elapsed_cycles(blocks * row_blocks, each) + (blocks / costs.machine.threads + 1) * fetching
 
-    most_rows = math.ceil(costs.most_waiting_rows / sizes.rows) if slab else min(sizes.row_tiles, _MOST_TILES)
-    heights = [choice.given["row_tiles"]] if "row_tiles" in choice.given else _shares(sizes.row_tiles, most_rows)
-    widths = [choice.given["panels"]] if "panels" in choice.given else _shares(sizes.panels, strategy.most_panels())
-    cuts = [(max(height, 1), max(width, 1)) for height in heights for width in widths]
-    row_tiles, panels = min(cuts if threaded else cuts[:1], key=lambda cut: math.prod(elapsed(cut, *c) for c in cases))
-    return choice.take("row_tiles", row_tiles, _up_to(problem.m.extent.high, sizes.rows)), choice.take(
-        "panels", panels, _up_to(problem.n.extent.high, sizes.width)
-    )
+def _elapsed(sizes: Sizes, height: int, width: int, fetching: float, slab: int, batch: int, row_tiles: int) -> float:
+    costs = sizes.costs
+    blocks, row_blocks = batch * -(-sizes.panels // width), -(-row_tiles // height)
+    each = min(height, row_tiles) * (width * sizes.tile_cycles + sizes.row_cycles)
+    if slab or row_blocks == 1:
+        return costs.elapsed_cycles(blocks * row_blocks, each + fetching)
+    # A thread keeps its panels from task to task, but two threads may meet in one block.
+    return costs.elapsed_cycles(blocks * row_blocks, each) + (blocks / costs.machine.threads + 1) * fetching
 
 
 def _up_to(extent: int, size: int) -> range:

@@ -27,7 +27,19 @@ class Sizes:
         self.width = self.vectors * product.lanes
         self.width_bytes = self.width * product.item_bytes
         self.row_tiles, self.panels = max(math.ceil(self.m / self.rows), 1), max(math.ceil(self.n / self.width), 1)
-        self.column_bytes = self.k * self.n * product.item_bytes
+        self.tile_cycles = tile_cycles(self.costs, self.rows, self.vectors, self.each, self.k)
+        reading = self.costs.traffic_cycles(self.m * self.k * product.item_bytes) * self.costs.exposed_miss_share
+        self.row_cycles = reading / self.row_tiles  # to bring in one tile of rows, for each block of panels
+        matrices = volume(axis for axis in product.batch if axis.var in product.column_variables)
+        self.column_bytes = self.k * self.n * product.item_bytes  # for one product of the batch
+        self.is_far = (
+            self.column_bytes * matrices >= self.costs.l2_room
+            and self.column_bytes >= self.costs.least_prefetched_bytes
+        )
+
+
+def tile_cycles(costs: CostModel, rows: int, vectors: int, each: float, steps: int) -> float:
+    return costs.tile_cycles(rows, vectors, each) * steps + costs.call_cycles(rows * vectors)
 
 
 def likely_extents(product: Product) -> tuple[int, int, int, int]:
@@ -54,8 +66,13 @@ class Strategy:
 
     def miss_cycles(self, panels_at_once: float) -> float:
         """Walking down big columns starts a new run of addresses with each step."""
-        is_far = self.sizes.column_bytes >= self.costs.l2_room
-        return is_far * self.costs.miss_cycles * self.costs.exposed_miss_share / panels_at_once
+        return self.sizes.is_far * self.costs.miss_cycles * self.costs.exposed_miss_share / panels_at_once
+
+    def fetch_cycles(self, panels: int) -> float:
+        """What a thread spends once on a block of panels, however many rows it then meets."""
+        sizes = self.sizes
+        streaming = sizes.is_far * sizes.width_bytes / self.costs.memory_bytes_per_cycle * self.costs.exposed_miss_share
+        return panels * sizes.k * (streaming + self.miss_cycles(panels))
 
     def most_panels(self) -> int:
         """In a task. Few stay in cache, but the rows are read again for each block of them."""
@@ -77,6 +94,9 @@ class Ahead(Strategy):
 
     def is_possible(self) -> bool:
         return self.product.has_steady_columns
+
+    def miss_cycles(self, panels_at_once: float) -> float:
+        return 0
 
 
 class InPlace(Strategy):
@@ -103,7 +123,7 @@ class Streamed(InPlace):
 
     def cycles(self) -> float:
         sizes, costs = self.sizes, self.costs
-        if sizes.column_bytes < costs.l2_room or sizes.panels < costs.least_streamed_panels:
+        if not sizes.is_far or sizes.panels < costs.least_streamed_panels:
             return math.inf
         resuming = costs.call_cycles(sizes.rows * sizes.vectors) / self.slab()
         crossing = max(costs.least_block_bytes / sizes.width_bytes - 1, 0) * costs.strided_panel_cycles / 2
@@ -115,7 +135,7 @@ class Streamed(InPlace):
 
     def slab(self) -> int:
         least, most = self.costs.stream_steps
-        return min(max(self.costs.stream_steps_per_row * self.sizes.m, least), most)
+        return min(max(self.costs.stream_steps_per_row << (self.sizes.m - 1).bit_length(), least), most)
 
 
 class Packed(Strategy):
@@ -125,9 +145,15 @@ class Packed(Strategy):
     packs_in_tasks = True
 
     def cycles(self) -> float:
+        return self._copy_cycles() + self.miss_cycles(self.most_panels())
+
+    def fetch_cycles(self, panels: int) -> float:
+        return super().fetch_cycles(panels) + panels * self.sizes.k * self._copy_cycles()
+
+    def _copy_cycles(self) -> float:
         product = self.product
         kind = "dense" if product.has_dense_columns else "turned" if product.has_columns_along_sum else "gathered"
-        return self.sizes.vectors * self.costs.pack_cycles[kind] + self.miss_cycles(self.most_panels())
+        return self.sizes.vectors * self.costs.pack_cycles[kind]
 
 
 STRATEGIES = (Ahead, InPlace, Streamed, Packed)

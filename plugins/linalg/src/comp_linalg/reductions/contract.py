@@ -74,11 +74,37 @@ def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance,
     if _mixes(kept, space, factors) and op.results[0].type.is_static:
         pieces = [axis.extent.offset for axis in space.axes]
         operands = [build.reshape(b, operand, [*pieces, *shape[-op.count :]]) for operand in operands]
-    type_ = build.Domain(pieces).type(element)
-    result = tie(b, b.emit(Contract, *operands, count=op.count, type=type_), pieces)
+    if steps := _layer_steps(rows, columns, summed, operands[0], costs):
+        result = _in_layers(b, op, operands, steps)
+    else:
+        result = tie(b, b.emit(Contract, *operands, count=op.count, type=build.Domain(pieces).type(element)), pieces)
     op.replace_with([build.reshape(b, result, shape[: -op.count])])
     if not product.results[0].uses:
         product.erase()
+
+
+def _layer_steps(rows: _Factor, columns: _Factor, summed: list[Axis], operand: Value, costs: CostModel) -> int:
+    """Few rows times a big matrix: threads that share out its columns would each read narrow strips of memory.
+    They take layers of the sum instead, whose height follows from the shapes alone. It is 0 where that does not pay.
+    """
+    size, k = volume(columns.own) * volume(summed), volume(summed)
+    if len(summed) > 1 or not operand.type.is_static or columns.steady or size < costs.least_layered_elements:
+        return 0
+    if volume(rows.own) > costs.most_tile_rows or not _is_worth_streaming(columns, summed, costs):
+        return 0
+    least = costs.layer_steps * volume(rows.own)
+    least = max(least, k // costs.most_parts)
+    return next((steps for steps in range(least, min(2 * least, k // 4) + 1) if k % steps == 0), 0)
+
+
+def _in_layers(b: Builder, op: Reduce, operands: list[Value], steps: int) -> Value:
+    *kept, k = operands[0].type.shape
+    domain = build.Domain([k // steps, *kept, steps])
+    layer, *at, step = domain.indices
+    layers = [build.view(b, operand, domain, [*at, layer * steps + step]) for operand in operands]
+    partial = b.emit(Contract, *layers, count=1, type=operands[0].type.with_shape((k // steps, *kept)))
+    partial = build.transpose(b, partial, [*range(1, len(kept) + 1), 0])
+    return build.reduce(b, [partial], op.inits, 1, op.body.clone({}))[0]
 
 
 def _is_worth_streaming(matrix: _Factor, summed: list[Axis], costs: CostModel) -> bool:

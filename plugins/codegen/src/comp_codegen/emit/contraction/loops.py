@@ -141,10 +141,11 @@ class Contraction:
         f = self.f
         product(Piece(slab.axes, {}), self.partial, number)
         if self.has_runs:
-            in_run = self.schedule.run // self.slabs.steps.offset
-            is_end = maximum(number % in_run + 1 - in_run, number + 1 - self.slabs.count)
+            runs, last = Pieces(self.problem.summed, self.schedule.run), self.slabs.count - 1
+            run, following = runs.holding(slab), runs.holding(self.slabs.numbered(minimum(number + 1, last)))
+            is_end = maximum(following - run - 1, number - last)
             tiles = f.advance(self.partial, place), f.advance(self.totals, place)
-            f.when([is_end], lambda: end_run(f, self.library, self.tile, *tiles, number // in_run))
+            f.when([is_end], lambda: end_run(f, self.library, self.tile, *tiles, run))
 
     def _note_starts(self, address: Expr, rows: Span) -> None:
         """Rows past the end repeat the last one, and their results are dropped."""
