@@ -85,7 +85,7 @@ def test_narrower_vectors(cpu, batch):
     if not comp_llvm.describe(None).is_x86:
         pytest.skip("needs x86-64")
     getrf(draw("f", *batch, 11, 11), cpu=cpu)
-    a = definite("f", batch, 45)
+    a = definite("f", batch, 29 if batch else 55)
     check("potrf", [a], [(a.shape, "f"), (batch, "i")], cpu=cpu, uplo="L")
 
 

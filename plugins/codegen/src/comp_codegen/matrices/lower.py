@@ -18,11 +18,6 @@ from comp_linalg.costs import CostModel
 from comp_linalg.matrices import MatrixOp, size_of
 from comp_std import arith
 
-MOST_UNROLLED_STEPS = 160
-"""Multiply-adds of one problem. Straight code for more takes too long to compile, and runs out of registers."""
-
-_LEAST_PANEL_ROWS = 24
-_STEP_CYCLES = 2
 
 
 def lower_matrices(ops: Sequence[MatrixOp], library: Library) -> None:
@@ -32,7 +27,7 @@ def lower_matrices(ops: Sequence[MatrixOp], library: Library) -> None:
         key = type(op), attributes_key(op.attrs), *(x.type for x in op.operands), *(x.index for x in wanted)
         if wanted and key not in launches:
             f = Kernel(library.machine, op.loc)
-            if op.problems == 1 and type(op) in PANEL_ROUTINES and size_of(op.operands[0])[0] >= _LEAST_PANEL_ROWS:
+            if op.problems == 1 and type(op) in PANEL_ROUTINES and size_of(op.operands[0])[0] >= CostModel.least_panel_rows:
                 PANEL_ROUTINES[type(op)](f, library, op)
             else:
                 _emit(f, op)
@@ -64,7 +59,7 @@ def _emit(f: Kernel, op: MatrixOp) -> None:
     inputs = [f.input(position, flat(element)) for position in range(len(op.operands))]
     outputs = {result: f.output(result.type.element) for result in op.results if result.uses}
     w: Workspace = Looped(f, width) if count > 1 else RowWise(f)
-    w = Unrolled(f, width) if op.problem_steps <= MOST_UNROLLED_STEPS else w
+    w = Unrolled(f, width) if op.problem_steps <= CostModel.most_unrolled_matrix_steps else w
 
     def solve(number: Expr) -> None:
         first = f.settle(minimum(number * width, count - width))  # The last vector goes back over its neighbour.
@@ -77,7 +72,7 @@ def _emit(f: Kernel, op: MatrixOp) -> None:
             if result in outputs:
                 w.assign(stored(outputs[result], result, None), found)
 
-    vectors, cycles = -(-count // width), op.problem_steps * _STEP_CYCLES
+    vectors, cycles = -(-count // width), op.problem_steps * CostModel.matrix_step_cycles
     per_task = vectors if vectors * cycles < 2 * CostModel.thread_cycles else -(-CostModel.thread_cycles // 2 // cycles)
 
     def task(number: Expr) -> None:

@@ -14,6 +14,9 @@ from comp_codegen.matrices.numbers import Number, copysign, exchanged, fma, in_a
 from comp_codegen.matrices.workspaces import At, Carried, Matrix, Workspace
 from comp_linalg import matrices
 
+Steps = tuple[At, At]
+Term = tuple[Number, Expr]
+
 _MOST_SWEEPS = 24  # Jacobi's method converges quadratically, and takes about six.
 
 
@@ -26,10 +29,16 @@ def _subtract_row(w: Workspace, a: Matrix, i: At, factor: Number, source: Matrix
         a[i, j] = fma(negated, source[k, j], a[i, j])
 
 
-def _divide_row(w: Workspace, a: Matrix, i: At, divisor: Number, start: At = 0) -> None:
-    @w.across(a, start)
-    def divide(j: Any) -> None:
-        a[i, j] = a[i, j] / divisor
+def _less_rows(
+    w: Workspace, totals: Carried, columns: Sequence[Any], a: Matrix, steps: Steps, term: Callable[[Expr], Term]
+) -> Carried:
+    """totals - the sum of factor * a[row, columns], where `term` gives the factor and the row of each step."""
+
+    def subtract(step: Expr, *rests: Number) -> Carried:
+        factor, row = term(step)
+        return [fma(-factor, a[row, j], rest) for j, rest in zip(columns, rests, strict=True)]
+
+    return w.loop(*steps, subtract, *totals)
 
 
 def _noted(w: Workspace, info: Number, failed: Number, step: At) -> Number:
@@ -76,9 +85,14 @@ def cholesky(w: Workspace, op: matrices.Cholesky, given: Matrix) -> Sequence[Mat
     a = w.copy(given)
 
     def step(k: Expr, info: Number) -> Carried:
+        def reduce(columns: Sequence[Any]) -> None:
+            rests = _less_rows(w, [a[k, j] for j in columns], columns, a, (0, k), lambda i: (a[i, k], i))
+            for j, rest in zip(columns, rests, strict=True):
+                a[k, j] = rest
+
+        w.in_groups(a, k, reduce)
         root, info = checked_root(w, a[k, k], info, k)
-        _divide_row(w, a, k, root, k + 1)
-        w.loop(k + 1, a.rows, lambda i: _subtract_row(w, a, i, a[k, i], a, k, i))
+        w.across(a, k + 1)(lambda j: a.set(k, j, a[k, j] / root))
         a[k, k] = root
         return [info]
 
@@ -87,22 +101,22 @@ def cholesky(w: Workspace, op: matrices.Cholesky, given: Matrix) -> Sequence[Mat
 
 
 def triangular_solve(w: Workspace, op: matrices.TriangularSolve, a: Matrix, b: Matrix) -> Sequence[Matrix]:
-    x = w.copy(b)
+    x = w.new(b.size, b.element)
 
     def row(step: Expr) -> Expr:
         return step if op.lower else x.rows - 1 - step
 
-    @w.each(0, x.rows)
-    def substitute(step: Expr) -> None:
-        k = row(step)
-        if not op.unit_diagonal:
-            _divide_row(w, x, k, a[k, k])
+    def substitute(columns: Sequence[Any], step: Expr) -> None:
+        i = row(step)
 
-        @w.each(step + 1, x.rows)
-        def eliminate(later: Expr) -> None:
-            i = row(later)
-            _subtract_row(w, x, i, a[k, i] if op.transposed else a[i, k], x, k)
+        def term(earlier: Expr) -> Term:
+            k = row(earlier)
+            return a[k, i] if op.transposed else a[i, k], k
 
+        for j, rest in zip(columns, _less_rows(w, [b[i, j] for j in columns], columns, x, (0, step), term)):
+            x[i, j] = rest if op.unit_diagonal else rest / a[i, i]
+
+    w.in_groups(x, 0, lambda columns: w.each(0, x.rows)(lambda step: substitute(columns, step)))
     return [x]
 
 
@@ -145,11 +159,19 @@ def tridiagonal_solve(
 
 def _reflect(w: Workspace, x: Matrix, a: Matrix, k: Expr, factor: Number, start: At = 0) -> None:
     """x[:, start:] -= factor * v vᵀ x[:, start:], where v is 1 in row k and column k of `a` below that."""
-    sums = w.new((1, x.columns), x.element)
-    w.across(x)(lambda j: sums.set(0, j, x[k, j]))
-    w.loop(k + 1, x.rows, lambda i: _subtract_row(w, sums, 0, -a[i, k], x, i, start))
-    _subtract_row(w, x, k, factor, sums, 0, start)
-    w.loop(k + 1, x.rows, lambda i: _subtract_row(w, x, i, factor * a[i, k], sums, 0, start))
+
+    def reflect_group(columns: Sequence[Any]) -> None:
+        negated = _less_rows(w, [-x[k, j] for j in columns], columns, x, (k + 1, x.rows), lambda i: (a[i, k], i))
+        changes = [factor * total for total in negated]
+
+        def update(i: Expr, v: Number) -> None:
+            for j, number in [(j, fma(v, change, x[i, j])) for j, change in zip(columns, changes, strict=True)]:
+                x[i, j] = number
+
+        update(k, factor.like(1))
+        w.loop(k + 1, x.rows, lambda i: update(i, a[i, k]))
+
+    w.in_groups(x, start, reflect_group)
 
 
 def qr(w: Workspace, op: matrices.Qr, given: Matrix) -> Sequence[Matrix]:

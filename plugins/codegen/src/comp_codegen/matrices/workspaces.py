@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from comp.ir import DenseAttr, Type, Value, VectorType, i1, i32
-from comp_affine.index import Expr, ceil_div, expr
+from comp_affine.index import Expr, ceil_div, expr, minimum
 from comp_codegen import memory
 from comp_codegen.arithmetic import resized
 from comp_codegen.kernel import Function, Kernel, Values
-from comp_codegen.matrices.numbers import Number, exchanged, where
+from comp_codegen.matrices.numbers import Number, exchanged, in_any_lane, where
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_linalg.matrices import Size
@@ -28,6 +28,9 @@ from comp_std import arith
 
 At = Expr | int
 Carried = Sequence[Number]
+
+_GROUP = 4
+_LONG_ROW = 12  # elements, for which it pays to ask whether any lane needs the row
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,10 @@ class Workspace:
         """Like `each`, over the columns of `a`, which must not depend on each other."""
         return self.each(start, a.columns)
 
+    def in_groups(self, a: Matrix, start: At, body: Callable[[Sequence[Any]], None]) -> None:
+        """Like `across`, with a few columns at once, whose sums hide each other's latency. One may come twice."""
+        self.across(a, start)(lambda j: body([j]))
+
     def constant(self, value: float, element: Type) -> Number:
         return Number(self.f, self.f.broadcast(self.f.constant(value, element), self.width))
 
@@ -218,6 +225,30 @@ class Looped(Workspace):
 
         return [Number(f, value) for value in f.loop(expr(stop - start), step, [number.value for number in carried])]
 
+    def in_groups(self, a: Matrix, start: At, body: Callable[[Sequence[Any]], None]) -> None:
+        self._grouped(start, a.columns, body)
+
+    def _grouped(self, start: At, stop: int, body: Callable[[Sequence[Expr]], None]) -> None:
+        size = min(stop, _GROUP)
+
+        @self.each(0, ceil_div(stop - expr(start), size))
+        def group(number: Expr) -> None:
+            body([self.f.settle(minimum(start + number * size + each, stop - 1)) for each in range(size)])
+
+    def exchange_rows(self, a: Matrix, k: Expr, other: Number) -> None:
+        if a.columns < _LONG_ROW:
+            super().exchange_rows(a, k, other)
+            return
+
+        @self.each(k + 1, a.rows)
+        def offer(i: Expr) -> None:
+            is_wanted = other.equals(self.integer(i))
+
+            def exchange(j: Expr) -> None:
+                a[k, j], a[i, j] = exchanged(is_wanted, a[k, j], a[i, j])
+
+            self.f.branch(in_any_lane(is_wanted), lambda: self.across(a)(exchange))
+
 
 class RowWise(Looped):
     def __init__(self, f: Kernel) -> None:
@@ -237,6 +268,14 @@ class RowWise(Looped):
             return self.each(start, a.columns)
         first, end = expr(start) // width if a.columns > width else 0, ceil_div(a.columns, width)
         return lambda body: self.loop(first, end, lambda number: body(Run(number * width, width, expr(start))))
+
+    def in_groups(self, a: Matrix, start: At, body: Callable[[Sequence[Any]], None]) -> None:
+        width = self._run_width(a.columns, a.element)
+        if width == 1:
+            body([0])
+            return
+        first, end = expr(start) // width if a.columns > _GROUP * width else 0, -(-a.columns // width)
+        self._grouped(first, end, lambda numbers: body([Run(each * width, width, expr(start)) for each in numbers]))
 
     def exchange_rows(self, a: Matrix, k: Expr, other: Number) -> None:
         i = self.f.bind(other.value, 0, a.rows - 1)

@@ -19,15 +19,15 @@ from comp_stablehlo.expand.terms import Term, where
 from comp_std import func
 
 MOST_ELEMENTS: dict[type[MatrixOp], tuple[int, int, int]] = {
-    matrices.Lu: (96 * 96, 12 * 12, 48 * 48),
-    matrices.Cholesky: (1024 * 1024, 12 * 12, 48 * 48),
-    matrices.TriangularSolve: (2048 * 2048, 12 * 12, 48 * 48),
+    matrices.Lu: (112**2, 20**2, 32**2),
+    matrices.Cholesky: (768**2, 20**2, 32**2),
+    matrices.TriangularSolve: (2048**2, 20**2, 32**2),
     matrices.TridiagonalSolve: (1 << 16, 1 << 14, 1 << 12),
-    matrices.Qr: (96 * 96, 12 * 12, 48 * 48),
-    matrices.Reflect: (96 * 96, 12 * 12, 48 * 48),
-    matrices.Eigenvalues: (4 * 4, 6 * 6, 16 * 16),
+    matrices.Qr: (128**2, 24**2, 40**2),
+    matrices.Reflect: (128**2, 24**2, 40**2),
+    matrices.Eigenvalues: (8**2, 16**2, 24**2),
 }
-"""Of any one matrix: if there is a single problem, if there are a few, and if they fill a vector."""
+"""Of any one matrix: for a single problem, a few, and enough to fill a vector. See `benchmarks/matrices.py`."""
 
 _FULL_VECTOR = 8
 _PREFIXES = {f32: "lapack_s", f64: "lapack_d"}
