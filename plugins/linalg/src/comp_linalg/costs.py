@@ -99,6 +99,12 @@ class CostModel:
     most_split_product_results = 4096  # the same for a contraction, whose tasks are whole tiles
     most_untiled_results = 64  # of a product whose register tile matters less than threads
 
+    # Factorisations and solves
+
+    matrix_step_cycles = 2  # for a multiply-add with its loads
+    most_unrolled_matrix_steps = 160  # straight code for more takes long to compile, and runs out of registers
+    least_panel_rows = 48  # of a triangle; with fewer, a register tile has too little to sum
+
     # Contractions
 
     least_contraction = 4096  # multiply-adds; fewer do not pay for a call and a packed panel

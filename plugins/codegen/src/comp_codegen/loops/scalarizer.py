@@ -18,7 +18,7 @@ from comp_codegen import memory
 from comp_codegen.arithmetic import resized
 from comp_codegen.elements import Elements
 from comp_codegen.kernel import Kernel, Values, flat
-from comp_codegen.matrices.lower import MOST_UNROLLED_STEPS, in_registers
+from comp_codegen.matrices.lower import in_registers
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point
 from comp_linalg.costs import CostModel
@@ -158,7 +158,7 @@ class Scalarizer:
                 return [list(map(self._scalar, op.elements))]
             case tensor.Extract():
                 return [[self.at(op.source, tuple(map(self._bound, op.indices)))]]
-            case MatrixOp() if op.problems == 1 and op.problem_steps <= MOST_UNROLLED_STEPS:
+            case MatrixOp() if op.problems == 1 and op.problem_steps <= CostModel.most_unrolled_matrix_steps:
                 return in_registers(self.f, op, [[self.at(x, at) for at in positions(x)] for x in op.operands])
         meaning = meaning_of(op)
         if not meaning.has_elements or not is_small(meaning.domain(op)) or not is_small(op.results[0]):

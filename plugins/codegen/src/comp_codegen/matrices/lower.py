@@ -19,7 +19,6 @@ from comp_linalg.matrices import MatrixOp, size_of
 from comp_std import arith
 
 
-
 def lower_matrices(ops: Sequence[MatrixOp], library: Library) -> None:
     launches: dict[Hashable, Launch] = {}
     for op in ops:
@@ -27,7 +26,11 @@ def lower_matrices(ops: Sequence[MatrixOp], library: Library) -> None:
         key = type(op), attributes_key(op.attrs), *(x.type for x in op.operands), *(x.index for x in wanted)
         if wanted and key not in launches:
             f = Kernel(library.machine, op.loc)
-            if op.problems == 1 and type(op) in PANEL_ROUTINES and size_of(op.operands[0])[0] >= CostModel.least_panel_rows:
+            if (
+                op.problems == 1
+                and type(op) in PANEL_ROUTINES
+                and size_of(op.operands[0])[0] >= CostModel.least_panel_rows
+            ):
                 PANEL_ROUTINES[type(op)](f, library, op)
             else:
                 _emit(f, op)

@@ -19,12 +19,12 @@ from comp_stablehlo.expand.terms import Term, where
 from comp_std import func
 
 MOST_ELEMENTS: dict[type[MatrixOp], tuple[int, int, int]] = {
-    matrices.Lu: (112**2, 20**2, 32**2),
+    matrices.Lu: (80**2, 20**2, 32**2),
     matrices.Cholesky: (768**2, 20**2, 32**2),
     matrices.TriangularSolve: (2048**2, 20**2, 32**2),
     matrices.TridiagonalSolve: (1 << 16, 1 << 14, 1 << 12),
-    matrices.Qr: (128**2, 24**2, 40**2),
-    matrices.Reflect: (128**2, 24**2, 40**2),
+    matrices.Qr: (96**2, 24**2, 40**2),
+    matrices.Reflect: (96**2, 24**2, 40**2),
     matrices.Eigenvalues: (8**2, 16**2, 24**2),
 }
 """Of any one matrix: for a single problem, a few, and enough to fill a vector. See `benchmarks/matrices.py`."""
