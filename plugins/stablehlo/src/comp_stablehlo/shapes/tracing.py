@@ -30,6 +30,14 @@ def _missing_extent(s: Solver, count: Size, rest: Size) -> Size:
     return s.divide(count, rest) if exact is None else exact
 
 
+def _floor_quotient(s: Solver, x: Size, y: Size) -> Size:
+    quotient = s.divide(x, y)
+    if s.at_least(x, 0) == 1 and s.at_least(y, 0) == 1:
+        return quotient
+    rest = x - quotient * y
+    return quotient - s.select(s.at_least(rest if s.at_least(y, 0) == 1 else rest * y, 0), 0, 1)
+
+
 def _by_class(*rows: tuple[Any, ...]) -> dict[Any, Formula]:
     return {cls: formula for *classes, formula in rows for cls in classes}
 
@@ -39,6 +47,7 @@ _OF_INTEGERS = _by_class(
     (hlo.Subtract, arith.SubI, lambda s, x, y: s.bounded(x - y)),
     (hlo.Multiply, arith.MulI, lambda s, x, y: s.bounded(x * y)),
     (hlo.Divide, arith.DivSI, Solver.divide),
+    (arith.FloorDivSI, _floor_quotient),
     (arith.DivUI, _missing_extent),
     (hlo.Remainder, arith.RemSI, Solver.remainder),
     (hlo.Maximum, arith.MaxSI, Solver.maximum),

@@ -1,0 +1,86 @@
+"""Regions, branches, loops and checks, and the way from a tensor's elements to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from comp.ir import DYNAMIC, Block, Region, TensorType, i1, i64
+from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.prepare import building
+from comp_stablehlo.tensors import extents as ex
+from comp_stablehlo.tensors.extents import Extent
+from comp_stablehlo.tensors.scope import builder, inside, refuse
+from comp_stablehlo.tensors.tensor import Tensor, scalar
+from comp_std import cf, tensor
+
+Body = Callable[..., Tensor | Sequence[Tensor]]
+
+
+def _trace(body: Body, types: Sequence[TensorType], shapes: Sequence[Any]) -> tuple[Region, list[Tensor]]:
+    with inside(Block(types)) as b:
+        given = body(*map(Tensor, b.block.args, shapes))
+        results = [given] if isinstance(given, Tensor) else list(given)
+        b.create(hlo.Return, [result.value for result in results])
+    return Region([b.block]), results
+
+
+def scalar_region(body: Body, elements: Sequence[Any]) -> Region:
+    """A function of scalars, as reductions, sorts and scatters hold one."""
+    return _trace(body, [hlo.scalar(element) for element in elements], [()] * len(elements))[0]
+
+
+def as_extent(x: Tensor) -> Extent:
+    """The one element of an integer tensor, on the host."""
+    if (known := x.known) is not None:
+        return int(known.item())
+    return ex.from_index(building.element_at(builder(), x.reshape(()).to(i64).value))
+
+
+def require(condition: Tensor | bool, message: str, *shown: Extent | Tensor) -> None:
+    """A call fails unless the one element of `condition` is true. `{0}`, `{1}`, ... stand for the integers `shown`."""
+    if condition is True:
+        return
+    numbers = [as_extent(x) if isinstance(x, Tensor) else x for x in shown]
+    if condition is False:
+        raise refuse(message.format(*numbers))
+    truth = builder().emit(tensor.Extract, condition.reshape(()).value, [])
+    builder().create(cf.Assert, truth, [ex.as_index(number) for number in numbers], message=message)
+
+
+def require_equal(x: Extent, y: Extent, message: str) -> None:
+    """`{0}` and `{1}` stand for the two. The compiler then treats them as one."""
+    require(x == y if x == y or ex.is_static([x, y]) else scalar(x).equals(y), message, x, y)
+
+
+def cond(condition: Tensor, yes: Callable[[], Sequence[Tensor]], no: Callable[[], Sequence[Tensor]]) -> list[Tensor]:
+    """The results of one of two functions, whose extents may differ."""
+    (first, these), (second, those) = _trace(yes, (), ()), _trace(no, (), ())
+    if [(x.rank, x.element) for x in these] != [(x.rank, x.element) for x in those]:
+        raise refuse(f"one branch gives {[x.value.type for x in these]}, the other {[x.value.type for x in those]}")
+    types = []
+    for x, y in zip(these, those, strict=True):
+        extents = zip(x.value.type.shape, y.value.type.shape, strict=True)
+        types.append(TensorType([m if m == n else DYNAMIC for m, n in extents], x.element))
+    made = builder().create(hlo.If, condition.reshape(()).to(i1).value, types=types, regions=[first, second])
+    return [Tensor(result) for result in made.results]
+
+
+def while_loop(test: Body, step: Body, state: Sequence[Tensor], varying: Sequence[int] = ()) -> list[Tensor]:
+    """`while test(*state): state = step(*state)`. Only those at the positions `varying` may change their extents."""
+    shapes = [None if i in varying else x.shape for i, x in enumerate(state)]
+    types = [TensorType([DYNAMIC] * x.rank, x.element) if i in varying else x.value.type for i, x in enumerate(state)]
+    regions = [_trace(body, types, shapes)[0] for body in (test, step)]
+    initial = [building.cast(builder(), x.value, type) for x, type in zip(state, types, strict=True)]
+    return list(map(Tensor, builder().create(hlo.While, initial, types=types, regions=regions).results, shapes))
+
+
+def for_loop(count: Extent | Tensor, step: Body, state: Sequence[Tensor], varying: Sequence[int] = ()) -> list[Tensor]:
+    """`for i in range(count): state = step(i, *state)`, where `i` is a tensor of one i64."""
+
+    def advance(i: Tensor, *state: Tensor) -> list[Tensor]:
+        given = step(i, *state)
+        return [i + 1, *([given] if isinstance(given, Tensor) else given)]
+
+    limit = scalar(count, i64)
+    return while_loop(lambda i, *_: i < limit, advance, [scalar(0), *state], [i + 1 for i in varying])[1:]
