@@ -18,6 +18,7 @@ from comp_stablehlo.tensors.arranging import (
     pad,
     pad_along,
     repeat,
+    row_at,
     split,
     stack,
     tile,
@@ -116,6 +117,7 @@ from comp_stablehlo.tensors.indexing import (
     wrap_negative,
 )
 from comp_stablehlo.tensors.products import contract, matmul
+from comp_stablehlo.tensors.random import normal, uniform
 from comp_stablehlo.tensors.reductions import (
     Axes,
     arg_extreme,
@@ -138,6 +140,7 @@ from comp_stablehlo.tensors.reductions import (
 from comp_stablehlo.tensors.scope import builder, building, refuse
 from comp_stablehlo.tensors.slicing import from_start, slice_range
 from comp_stablehlo.tensors.sorting import search_sorted, sort, sort_by, top_k
+from comp_stablehlo.tensors.spectral import fft, irfft, rfft
 from comp_stablehlo.tensors.tensor import (
     Operand,
     Tensor,
@@ -157,13 +160,14 @@ __all__ = [
     "atan", "atan2", "atanh", "bessel_i1e", "broadcast", "broadcast_shapes", "builder", "building", "cbrt", "ceil",
     "ceil_divide", "clamp", "concatenate", "cond", "conj", "constant", "contract", "copy_sign", "cos", "cosh",
     "count_of", "cumprod", "cumsum", "cumulative", "declared", "digamma", "elementwise", "emit", "erf", "erf_inv",
-    "erfc", "exp", "exp2", "expm1", "floor", "floor_divide", "for_loop", "from_index", "from_start", "full", "gather",
-    "has_sign_bit", "imag", "iota", "is_finite", "is_inf", "is_nan", "is_static", "larger", "lgamma", "log", "log1p",
-    "log2", "make_complex", "matmul", "maximum", "mean", "minimum", "modulo", "never_negative", "next_after",
-    "nonzero", "overwrite", "pad", "pad_along", "polygamma", "product", "real", "reduce", "reduce_all", "reduce_any",
-    "reduce_max", "reduce_min", "reduce_prod", "reduce_sum", "refuse", "repeat", "require", "require_equal", "rint",
-    "round_away", "rsqrt", "running_extreme", "scalar", "scalar_region", "scatter", "scatter_along", "search_sorted",
-    "shape_operand", "sigmoid", "sign", "sin", "sinh", "slice_range", "smaller", "sort", "sort_by", "split", "sqrt",
-    "stack", "take", "take_along", "tan", "tanh", "tile", "top_k", "true_positions", "trunc", "unravel",
-    "value_range", "vector", "where", "while_loop", "wrap_negative", "zeta",
+    "erfc", "exp", "exp2", "expm1", "fft", "floor", "floor_divide", "for_loop", "from_index", "from_start", "full",
+    "gather", "has_sign_bit", "imag", "iota", "irfft", "is_finite", "is_inf", "is_nan", "is_static", "larger",
+    "lgamma", "log", "log1p", "log2", "make_complex", "matmul", "maximum", "mean", "minimum", "modulo",
+    "never_negative", "next_after", "nonzero", "normal", "overwrite", "pad", "pad_along", "polygamma", "product",
+    "real", "reduce", "reduce_all", "reduce_any", "reduce_max", "reduce_min", "reduce_prod", "reduce_sum", "refuse",
+    "repeat", "require", "require_equal", "rfft", "rint", "round_away", "row_at", "rsqrt", "running_extreme", "scalar",
+    "scalar_region", "scatter", "scatter_along", "search_sorted", "shape_operand", "sigmoid", "sign", "sin", "sinh",
+    "slice_range", "smaller", "sort", "sort_by", "split", "sqrt", "stack", "take", "take_along", "tan", "tanh", "tile",
+    "top_k", "true_positions", "trunc", "uniform", "unravel", "value_range", "vector", "where", "while_loop",
+    "wrap_negative", "zeta",
 ]  # fmt: skip

@@ -7,6 +7,7 @@ from typing import Any
 
 from comp.ir import i64
 from comp_stablehlo.dialects import stablehlo as hlo
+from comp_stablehlo.tensors.control import as_extent
 from comp_stablehlo.tensors.extents import Extent, is_static, larger
 from comp_stablehlo.tensors.scope import refuse
 from comp_stablehlo.tensors.tensor import Operand, Tensor, constant, emit, scalar, shape_operand
@@ -88,6 +89,15 @@ def repeat(x: Tensor, count: Extent, axis: int) -> Tensor:
     axis = x.axis(axis)
     spread = x.broadcast_to(x.shape_with(axis, x.shape[axis], count), [d + (d > axis) for d in range(x.rank)])
     return spread.reshape(x.shape_with(axis, x.shape[axis] * count))
+
+
+def row_at(x: Tensor, position: Tensor) -> Tensor:
+    """`x[position]`, for a position that a loop computes. It is moved inside `x`."""
+    shape = (1, *x.shape[1:])
+    if not is_static(shape):
+        return x.narrow(0, as_extent(position), 1).reshape(shape[1:])
+    starts = [position.to(i64), *[scalar(0)] * (x.rank - 1)]
+    return emit(hlo.DynamicSlice, x, starts, shape=shape, sizes=shape).reshape(shape[1:])
 
 
 def overwrite(x: Tensor, part: Tensor, starts: Sequence[Operand]) -> Tensor:

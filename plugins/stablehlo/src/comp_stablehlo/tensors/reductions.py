@@ -19,7 +19,7 @@ from comp_stablehlo.tensors.tensor import Operand, Tensor, scalar
 Axes: TypeAlias = "int | Iterable[int] | None"
 
 
-def _folding(
+def folding(
     op: Any, xs: Sequence[Tensor], initial: Sequence[Operand], combine: Body, shape: Any, *more: Any, **attrs: Any
 ) -> list[Tensor]:
     starts = [scalar(start, x.element).value for start, x in zip(initial, xs, strict=True)]
@@ -36,7 +36,7 @@ def reduce(
     dims, shape = xs[0].axes(axes), xs[0].shape
     if not dims:
         return list(xs)
-    results = _folding(hlo.Reduce, xs, initial, combine, [n for d, n in enumerate(shape) if d not in dims], dims=dims)
+    results = folding(hlo.Reduce, xs, initial, combine, [n for d, n in enumerate(shape) if d not in dims], dims=dims)
     return [result.unsqueeze(*dims) for result in results] if keepdims else results
 
 
@@ -65,7 +65,7 @@ def mean(x: Tensor, axes: Axes = None, keepdims: bool = False) -> Tensor:
     return reduce_sum(x, dims, keepdims) / count_of(x, dims)
 
 
-def _better_of(largest: bool, last: bool) -> Body:
+def better_of(largest: bool, last: bool) -> Body:
     """Of two pairs of a value and its position. NaN beats every number."""
 
     def combine(x: Tensor, i: Tensor, y: Tensor, j: Tensor) -> list[Tensor]:
@@ -81,7 +81,7 @@ def _better_of(largest: bool, last: bool) -> Body:
 def arg_extreme(x: Tensor, axis: int, largest: bool, keepdims: bool = False, last: bool = False) -> list[Tensor]:
     """The largest or smallest elements along an axis, and the first or `last` position of each."""
     initial = [value_range(x.element)[not largest], value_range(i64)[not last]]
-    return reduce([x, iota(x.shape, x.axis(axis))], initial, _better_of(largest, last), axis, keepdims)
+    return reduce([x, iota(x.shape, x.axis(axis))], initial, better_of(largest, last), axis, keepdims)
 
 
 def argmax(x: Tensor, axis: int, keepdims: bool = False, last: bool = False) -> Tensor:
@@ -102,9 +102,9 @@ def cumulative(
     window = tuple([larger(n, 1) if d == axis else 1 for d, n in enumerate(shape)])
     padding = tuple([(0, n - 1) if reverse else (n - 1, 0) for n in window])
     if is_static(window):
-        return _folding(hlo.ReduceWindow, xs, initial, combine, shape, window_dimensions=window, given_padding=padding)
+        return folding(hlo.ReduceWindow, xs, initial, combine, shape, window_dimensions=window, given_padding=padding)
     ones, sides = vector([1] * len(shape)).value, vector([n for pair in padding for n in pair]).reshape([-1, 2]).value
-    return _folding(DynamicReduceWindow, xs, initial, combine, shape, vector(window).value, ones, ones, ones, sides)
+    return folding(DynamicReduceWindow, xs, initial, combine, shape, vector(window).value, ones, ones, ones, sides)
 
 
 def cumsum(x: Tensor, axis: int, reverse: bool = False) -> Tensor:
@@ -118,4 +118,4 @@ def cumprod(x: Tensor, axis: int, reverse: bool = False) -> Tensor:
 def running_extreme(x: Tensor, axis: int, largest: bool) -> list[Tensor]:
     """The largest or smallest element so far along an axis, and its last position."""
     initial = [value_range(x.element)[not largest], -1]
-    return cumulative([x, iota(x.shape, x.axis(axis))], initial, _better_of(largest, last=True), axis)
+    return cumulative([x, iota(x.shape, x.axis(axis))], initial, better_of(largest, last=True), axis)
