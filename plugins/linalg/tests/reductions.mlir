@@ -50,3 +50,39 @@ func.func @an_ordered_fold_is_not(%x: tensor<1048576xf32>, %init: tensor<f32>) -
   }
   return %0 : tensor<f32>
 }
+// -----
+// Each part has its own bins, on cache lines of their own. The target joins once, at the end.
+// CHECK: linalg_ext.scatter {{.*}} -> (d0, s0) {{.*}} : tensor<32x16xf32>
+// CHECK: linalg.reduce
+// CHECK: arith.addf %bins
+func.func @few_bins_are_copied(%bins: tensor<10xf32>, %x: tensor<100000xf32>, %at: tensor<100000xi32>) -> tensor<10xf32> {
+  %0 = linalg_ext.scatter %x into %bins (i in 0:100000, s in 0:10) -> (s) symbols(%at) : tensor<10xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.addf %a, %b : f32
+    linalg.yield %c : f32
+  }
+  return %0 : tensor<10xf32>
+}
+// -----
+// CHECK: linalg_ext.scatter %x into %bins
+// CHECK-NOT: linalg.reduce
+func.func @ordered_updates_are_not(%bins: tensor<10xf32>, %x: tensor<100000xf32>, %at: tensor<100000xi32>) -> tensor<10xf32> {
+  %0 = linalg_ext.scatter %x into %bins (i in 0:100000, s in 0:10) -> (s) symbols(%at) : tensor<10xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.subf %b, %a : f32
+    linalg.yield %c : f32
+  }
+  return %0 : tensor<10xf32>
+}
+// -----
+// CHECK: linalg.reduce {{.*}} -> tensor<32xf32>
+// CHECK: linalg_ext.scan {{.*}} inits(%init) along 0 {{.*}}: tensor<32xf32>
+// CHECK: linalg_ext.scan {{.*}} along 1 {{.*}}: tensor<32x32768xf32>
+func.func @a_long_scan_is_cut(%x: tensor<1048576xf32>, %init: tensor<f32>) -> tensor<1048576xf32> {
+  %0 = linalg_ext.scan %x inits(%init) along 0 : tensor<1048576xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.addf %a, %b : f32
+    linalg.yield %c : f32
+  }
+  return %0 : tensor<1048576xf32>
+}

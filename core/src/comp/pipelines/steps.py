@@ -15,6 +15,7 @@ from comp.pipelines.document import Node
 if TYPE_CHECKING:
     from comp.registry import Registry
 
+_ITEM = re.compile(r"(?:<[^<>]*>|[^,])+")  # of a list; commas in angle brackets belong to an attribute
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _EXPECTED = {bool: "true or false", int: "an integer", float: "a number"}
 _PASS_ON_COMMAND_LINE = re.compile(r"\s*([^,{}\s]+)\s*(?:\{([^{}]*)\})?\s*(?:,|$)")
@@ -108,7 +109,7 @@ def spell_option(value: Any) -> str:
 def _option_value(option: Option, node: Node) -> Any:
     kind, what = type(option.default), f"the option '{option.name}'"
     if kind is tuple:
-        return tuple(part for name in node.names(what) for part in name.split(",") if part)
+        return tuple(part for name in node.names(what) for part in _ITEM.findall(name))
     text = node.expect(str, what)
     try:
         value: Any = _BOOLEANS[text.lower()] if kind is bool else kind(text)

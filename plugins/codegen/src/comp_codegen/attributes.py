@@ -107,7 +107,10 @@ class ScanSchedule(NestSchedule):
 @codegen.attribute("scatter")
 @dataclass(frozen=True)
 class ScatterSchedule(NestSchedule):
-    """On a `linalg_ext.scatter`. If its updates may collide, the nest is over those of one task."""
+    """On a `linalg_ext.scatter`. If its updates may collide, the nest is over those of one task.
+
+    Vectors may then run along the last loop all the same: a `block` of updates is computed, and then applied in order.
+    """
 
     keyword = "scatter"
     cut: Numbers = OPEN  # a dimension of the updates whose indices meet different elements, if tasks share it out

@@ -9,7 +9,7 @@ from typing import Any
 from comp.ir import Value
 from comp_affine.index import ZERO, Expr, Var, ceil_div, counter, expr, maximum, minimum
 from comp_affine.space import Axis
-from comp_codegen.arithmetic import on_lanes
+from comp_codegen.arithmetic import on_lanes, resized
 from comp_codegen.kernel import Function, Values
 from comp_std import arith
 
@@ -52,8 +52,10 @@ def lanes_where(f: Function, guard: Expr, lane: Var) -> Value:
     moving, fixed = guard.split(f.varying)
     # The least that `moving` must be, clamped to its range so that both fit the narrowest type.
     least = minimum(maximum(-fixed, moving.low), moving.high + 1)
-    difference = on_lanes(f, moving - f.settle(least), lane)
-    return f.pure(arith.CmpI, difference, f.constant(0, difference.type), predicate="sge")
+    sign = 1 if moving.terms[0][1] > 0 else -1
+    sides = [on_lanes(f, sign * side, lane) for side in (moving, f.settle(least))]
+    kind = max((side.type for side in sides), key=lambda type: type.element.width)
+    return f.pure(arith.CmpI, *(resized(f, side, kind) for side in sides), predicate="sge" if sign > 0 else "sle")
 
 
 def across(f: Function, point: Point, axes: Sequence[Axis], body: Body, carried: Values = ()) -> Values:

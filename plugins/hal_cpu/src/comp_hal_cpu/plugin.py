@@ -9,6 +9,8 @@ from comp_codegen.observers import KernelObserverSpec
 HOOK_VERSION = 1
 REQUIRES = ("std", "shape", "affine", "linalg", "vm", "hal", "codegen", "llvm")
 
+_LIBRARY = "comp_hal_cpu.library"
+
 
 @hookimpl
 def comp_targets() -> list[TargetSpec]:
@@ -50,9 +52,10 @@ def comp_passes() -> list[PassSpec]:
 @hookimpl
 def comp_library_kernels() -> list[LibraryKernelSpec]:
     return [
-        LibraryKernelSpec("cpu-sort", "linalg_ext.sort", "comp_hal_cpu.library.sorting:sort_by_keys"),
-        LibraryKernelSpec("cpu-top-k", "linalg_ext.topk", "comp_hal_cpu.library.sorting:top_k"),
-        LibraryKernelSpec("cpu-fft", "linalg_ext.fft", "comp_hal_cpu.library.fft:fft"),
+        LibraryKernelSpec("cpu-concatenate", "linalg_ext.concatenate", f"{_LIBRARY}.concatenation:concatenate"),
+        LibraryKernelSpec("cpu-sort", "linalg_ext.sort", f"{_LIBRARY}.sorting:sort_by_keys"),
+        LibraryKernelSpec("cpu-top-k", "linalg_ext.topk", f"{_LIBRARY}.sorting:top_k"),
+        LibraryKernelSpec("cpu-fft", "linalg_ext.fft", f"{_LIBRARY}.fft:fft"),
     ]
 
 

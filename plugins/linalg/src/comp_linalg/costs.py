@@ -98,6 +98,17 @@ class CostModel:
     most_split_results = 256  # more results are tasks enough
     most_split_product_results = 4096  # the same for a contraction, whose tasks are whole tiles
     most_untiled_results = 64  # of a product whose register tile matters less than threads
+    least_split_scan = 1 << 19  # elements: a scan in parts reads them twice, and takes four kernels
+    most_split_lines = 16  # of a scan; more are tasks enough
+
+    # Scatters whose updates may collide
+
+    update_cycles = 4  # to find and test one place, and to combine there
+    update_block = 256  # whose addresses are computed together; a vector that was just stored is slow to read in parts
+    updates_at_once = 4  # whose addresses are loaded first: a load may have to wait for the stores before it
+    most_private_copies = 64  # of the bins, one for each part of the updates
+    most_private_bytes = 1 << 20  # of one copy, which should stay in a core's own cache
+    most_copying_share = 0.3  # of the updates' time, that clearing and adding up the copies may take
 
     # Factorisations and solves
 

@@ -28,7 +28,7 @@ from comp.ir import (
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_linalg.ops import check_combiner, check_indexing, elements
 
-linalg_ext = Dialect("linalg_ext", "Scatter, scan, sort, top-k and FFT.")
+linalg_ext = Dialect("linalg_ext", "Scatter, scan, concatenation, sort, top-k and FFT.")
 
 
 def _check_results_like(op: Op, sources: Any) -> None:
@@ -69,9 +69,10 @@ class Scatter(Op):
 
 @linalg_ext.op("scan", pure=True, isolated=True)
 class Scan(Op):
-    """Each element folds the rank-0 init and the inputs along `dimension` up to and including itself.
+    """Each element folds the init and the inputs along `dimension` up to and including itself.
 
     With `reverse` it starts from the end. The body is associative and takes the accumulators, then the elements.
+    An init has rank 0, or the inputs' shape, and then each line takes the element at its own index 0.
     """
 
     inputs: Operands[TensorType]
@@ -88,7 +89,27 @@ class Scan(Op):
         kinds = elements(self.inputs)
         if elements(self.inits) != kinds or not 0 <= self.dimension < self.inputs[0].type.rank:
             raise self.error("needs an init for each input, and a dimension that the inputs have")
+        if any(init.type.shape not in ((), self.inputs[0].type.shape) for init in self.inits):
+            raise self.error("needs inits of rank 0, or of the inputs' shape")
         check_combiner(self, self.body, [*kinds, *kinds, *elements(self.captured)], kinds)
+
+
+@linalg_ext.op("concatenate", pure=True)
+class Concatenate(Op):
+    """Static tensors that lie in memory, copied side by side. Pieces that are worth fusing are views or scatters."""
+
+    pieces: Operands[TensorType]
+    dimension: Attr[int]
+    result: Result[TensorType]
+    syntax = "$pieces along $dimension $attrs : type($pieces) -> type($result)"
+
+    def verify(self) -> None:
+        whole, dim, types = self.result.type, self.dimension, [piece.type for piece in self.pieces]
+        if not 0 <= dim < whole.rank or not all(t.is_static and t.size and t.rank == whole.rank for t in types):
+            raise self.error(f"needs static pieces that have elements, and a dimension {dim}")
+        length = sum(type.shape[dim] for type in types)
+        if {type.with_shape((*type.shape[:dim], length, *type.shape[dim + 1 :])) for type in types} != {whole}:
+            raise self.error(f"needs pieces that make up {whole}")
 
 
 @linalg_ext.op("sort", pure=True, isolated=True)

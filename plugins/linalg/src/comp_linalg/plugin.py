@@ -32,7 +32,7 @@ def comp_passes() -> list[PassSpec]:
         ),
         PassSpec(
             "linalg-shape-reductions",
-            "Find contractions, and split long reductions so that threads can share them.",
+            "Find contractions, and split long reductions, scans and scatters so that threads can share them.",
             "comp_linalg.reductions:run",
             per_function=True,
         ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comp_affine.index import ONE, ceil_div
+from comp_affine.index import ONE, ZERO, ceil_div
 from comp_affine.space import Axis
 from comp_codegen.analysis.accesses import Accesses
 from comp_codegen.analysis.body import Body, Layout
@@ -45,6 +45,10 @@ class Updates:
         """Whether neighbours along an axis of the nest meet different elements."""
         return self.op.unique or any(place.factor(axis.var) for place in self.places)
 
+    def may_have_lanes(self, axis: Axis) -> bool:
+        """Along the last axis, lanes that may collide are computed together, and then applied in their order."""
+        return self.spreads(axis) or axis is self.nest.axes[-1]
+
 
 class Lines:
     """The element at `at` is number `step` of its line, in the order of the scan."""
@@ -56,6 +60,7 @@ class Lines:
         if op.reverse:
             at[op.dimension] = self.step.extent - 1 - self.step.index
         self.op, self.at = op, tuple(at)
+        self.start = tuple([ZERO if dim == op.dimension else each for dim, each in enumerate(at)])
         accesses = Accesses(body, op.inputs, self.at)
         for value in op.results:
             accesses.add(body.layouts[value].address(self.at), value)

@@ -55,7 +55,8 @@ def emit_scan(kernels: Kernels, lines: Lines) -> None:
                 return along(f, start, run.axes[0], lanes, step, held)
             return across(f, start, run.axes, step, held)
 
-        inits = [f.broadcast(elements.at(init, (), start), max(start.width, lanes)) for init in op.inits]
+        first = loops.moved(lines.start)
+        inits = [f.broadcast(elements.at(init, first, start), max(start.width, lanes)) for init in op.inits]
         in_runs(f, Pieces([lines.step], schedule.run, lanes, equal=True), float_sums(op), inits, sweep)
 
     nest.share(f, loops, schedule.chunks, line)

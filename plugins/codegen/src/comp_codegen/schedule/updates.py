@@ -29,7 +29,10 @@ def schedule_scatter(body: Body, op: Scatter) -> tuple[Updates, float]:
         cut = choice.take("cut", next((cut for cut, part in parts.items() if part), ()), [(), *parts])
         if cut:
             updates = Updates(body, op, cut, choice.take("part", parts[cut] or 1, Such(lambda n: n > 0), "positive"))
-    loops, cycles = choose_loops(choice, updates.nest, updates.spreads)
+    loops, cycles = choose_loops(choice, updates.nest, updates.may_have_lanes)
+    if loops.vector and loops.lanes > 1 and not updates.spreads(loops.vector):
+        sizes = range(loops.lanes, 16 * costs.update_block + 1, loops.lanes)
+        choice.take("block", costs.update_block, sizes, f"a multiple of {loops.lanes}, up to {sizes[-1]}")
     if op.unique:
         choose_chunks(choice, loops, cycles, costs)
     elif not cut:
@@ -50,9 +53,8 @@ def _part(body: Body, updates: Updates, dim: int) -> int:
     if cycles < costs.thread_cycles and not any(each.extent.terms for each in nest.axes):
         return 0
     extent = estimate(axis.extent)
-    least = (
-        costs.least_owned_bytes // item_bytes(updates.op.targets[0]) if axis.var in updates.places[-1].variables else 1
-    )
+    is_along_rows = updates.places[-1].factor(axis.var)
+    least = costs.least_owned_bytes // item_bytes(updates.op.targets[0]) if is_along_rows else 1
     # Unless the dimension is the outermost, each task goes through all the indices again.
     tasks = costs.tasks_for(cycles) if axis == nest.axes[0] else costs.machine.threads
     part = math.ceil(extent / tasks / least) * least

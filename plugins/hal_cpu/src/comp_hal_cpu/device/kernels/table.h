@@ -1,4 +1,5 @@
 /* Every kernel by its name. Saved programs call these, so a kernel that was released keeps its name and arguments. */
+#include "concatenate.h"
 #include "limits.h"
 #include "long_sort.h"
 
@@ -27,7 +28,7 @@ typedef struct {
 #define BOTH_TYPES(name) ONE(name##_f32), ONE(name##_f64)
 
 static const Entry TABLE[] = {
-    ONE(comp_multiply_adds),     ONE(comp_read_words),
+    ONE(comp_multiply_adds),     ONE(comp_read_words),          ONE(comp_concatenate),
 
     ONE(comp_sort),              ONE(comp_sort_splitters),      ONE(comp_sort_buckets),     ONE(comp_sort_deal),
     ONE(comp_sort_dealt),        ONE(comp_top_k),               ONE(comp_top_k_of_pieces),
