@@ -43,7 +43,7 @@ def _measure(program: Any, name: str, arguments: Sequence[Any], repeats: int, co
         timing = time_call(function, arguments, repeats)
     peak = memory_in_use()[1] - held_before + max((scratch for scratch, _ in watched.values()), default=0)
 
-    lines = {place.pc: f"{place.file}:{place.line}" for place in program.image.places}
+    lines = {place.pc: f"{place.file}:{place.line}" if place.line else place.file for place in program.image.places}
     dispatches = []
     for declared, calls, seconds in zip(program.image.imports, timing.calls, timing.seconds, strict=True):
         config = declared.config

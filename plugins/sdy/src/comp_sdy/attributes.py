@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from comp.ir import Dialect
+from comp.ir import Dialect, DictAttr
 from comp.text import Parser, format_string, format_symbol
 from comp.text.scanner import token
-from comp_stablehlo.collectives.mesh import Axis
+from comp_stablehlo.collectives.mesh import Axis, DeviceMesh
 
 sdy = Dialect("sdy", "Shardy: hints on how arrays are sharded, and code that runs once per device.")
 
@@ -97,6 +97,11 @@ class Sharding(Attribute):
         p.expect(">")
         return cls(mesh, tuple(dimensions), tuple(others))
 
+    @property
+    def unreduced(self) -> tuple[Axis, ...]:
+        """The array is the sum of the shards along these axes."""
+        return dict(self.others).get("unreduced", ())
+
     def body(self) -> str:
         mesh = format_symbol(self.mesh) if isinstance(self.mesh, str) else f"mesh{self.mesh.body()}"
         others = "".join(f", {keyword}={_braced(map(_spell_axis, axes))}" for keyword, axes in self.others)
@@ -142,6 +147,19 @@ class ManualAxes(Attribute):
 
     def __str__(self) -> str:
         return f"#sdy<manual_axes{self.body()}>"
+
+
+def tiling_of(mesh: DeviceMesh, splits: Sequence[Sequence[Axis]], unreduced: Sequence[Axis]) -> DictAttr:
+    """The fields of the HAL's `Tiling`: how many tiles each dimension has, and which tile and addend each device."""
+    return DictAttr(
+        counts=tuple(mesh.count(axes) for axes in splits),
+        tiles=tuple(tuple(mesh.coordinates(axes)) for axes in splits),
+        **addends_of(mesh, unreduced),
+    )
+
+
+def addends_of(mesh: DeviceMesh, unreduced: Sequence[Axis]) -> dict[str, tuple[int, ...]]:
+    return {"addends": tuple(mesh.coordinates(unreduced))} if mesh.count(unreduced) > 1 else {}
 
 
 def _parse_axis(p: Parser) -> Axis:

@@ -9,9 +9,10 @@ from typing import Any
 from comp.ir import Builder, DictAttr, Value
 from comp.rewrite import PatternSet
 from comp_sdy import ops
-from comp_sdy.attributes import Sharding
+from comp_sdy.attributes import Sharding, tiling_of
 from comp_stablehlo.collectives.calls import Functions, call_hal
 from comp_stablehlo.collectives.mesh import Axis, DeviceMesh
+from comp_stablehlo.dialects.stablehlo import TOKEN
 from comp_std import func
 from comp_std.checks import types_of
 from comp_std.interface import Interface
@@ -54,8 +55,8 @@ def _launch(op: ops.ManualComputation, b: Builder, functions: Functions) -> Sequ
     config = {
         "partitions": mesh.size,
         "groups": mesh.groups([Axis(name) for name in op.manual_axes.names]),
-        "inputs": tuple(_tiling(op, mesh, sharding) for sharding in op.in_shardings.items),
-        "outputs": tuple(_tiling(op, mesh, sharding) for sharding in op.out_shardings.items),
+        "inputs": tuple(_tiling(op, mesh, *pair) for pair in zip(op.inputs, op.in_shardings.items, strict=True)),
+        "outputs": tuple(_tiling(op, mesh, *pair) for pair in zip(op.outputs, op.out_shardings.items, strict=True)),
     }
     device = functions.add_hidden("device", types_of(body.args), types_of(body.terminator.operands), op)
     inside = b.at(device.entry)
@@ -64,16 +65,10 @@ def _launch(op: ops.ManualComputation, b: Builder, functions: Functions) -> Sequ
     return call_hal(b, "launch", op.inputs, types_of(op.outputs), function=device.sym_name, **config)
 
 
-def _tiling(op: ops.ManualComputation, mesh: DeviceMesh, sharding: Sharding) -> DictAttr:
-    """How many tiles each dimension has, and which of them each device holds."""
-    if any(
-        kind == "unreduced" and axis.name in op.manual_axes.names for kind, axes in sharding.others for axis in axes
-    ):
-        raise op.error("has an unreduced operand or result, which comp cannot run", hint="psum it inside the shard_map")
-    splits = op.splitting_axes(sharding)
-    return DictAttr(
-        counts=tuple(mesh.count(axes) for axes in splits), tiles=tuple(tuple(mesh.coordinates(axes)) for axes in splits)
-    )
+def _tiling(op: ops.ManualComputation, mesh: DeviceMesh, value: Value, sharding: Sharding) -> DictAttr:
+    """Along its other axes, each device has all of the array. A token runs as an empty vector."""
+    unreduced = [axis for axis in sharding.unreduced if axis.name in op.manual_axes.names]
+    return tiling_of(mesh, [[]] if value.type is TOKEN else op.splitting_axes(sharding), unreduced)
 
 
 def _offer_local_form(op: ops.ManualComputation, device: func.Func, config: Any, functions: Functions) -> None:

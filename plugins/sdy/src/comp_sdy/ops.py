@@ -9,6 +9,7 @@ from comp.ir import DYNAMIC, Attr, Body, Op, Operand, Operands, Result, Results,
 from comp.text import Parser, Printer, Spelling
 from comp_sdy.attributes import Attribute, ManualAxes, Mesh, Sharding, Shardings, sdy
 from comp_stablehlo.collectives.mesh import Axis, DeviceMesh
+from comp_stablehlo.dialects.stablehlo import TOKEN
 from comp_std.checks import expect_types
 
 __all__ = ["Hint", "ManualComputation", "MeshOp", "Return", "ShardingGroup", "sdy"]
@@ -78,11 +79,11 @@ class Return(Op):
 class ManualComputation(Op):
     """Runs its body on each device of a mesh, on that device's shard of each operand along the manual axes."""
 
-    inputs: Operands[TensorType]
+    inputs: Operands[Any]
     in_shardings: Attr[Shardings]
     out_shardings: Attr[Shardings]
     manual_axes: Attr[ManualAxes]
-    outputs: Results[TensorType]
+    outputs: Results[Any]
     body: Body
     _SPELT: ClassVar[dict[str, Any]] = {
         "in_shardings": Shardings,
@@ -110,7 +111,8 @@ class ManualComputation(Op):
         if len(self.body.blocks) != 1 or not isinstance(self.body.entry.last, Return):
             raise self.error("needs a body of one block that ends with sdy.return")
         for values, shardings in ((self.inputs, self.in_shardings), (self.outputs, self.out_shardings)):
-            if [value.type.rank for value in values] != [len(item.dimensions) for item in shardings.items]:
+            ranks = [0 if value.type is TOKEN else getattr(value.type, "rank", None) for value in values]
+            if ranks != [len(item.dimensions) for item in shardings.items]:
                 raise self.error("needs a sharding of the right rank for each operand and result")
 
     def verify_symbols(self, symbols: dict[str, Op]) -> None:
@@ -137,8 +139,11 @@ class ManualComputation(Op):
         return [[axis for axis in dimension.axes if axis.name in names] for dimension in sharding.dimensions]
 
     def _shards(self, mesh: DeviceMesh, values: Sequence[Value], shardings: Shardings) -> list[TensorType]:
-        types = []
+        types: list[Any] = []
         for value, sharding in zip(values, shardings.items, strict=True):
+            if value.type is TOKEN:
+                types.append(value.type)
+                continue
             splits = self.splitting_axes(sharding)
             counts = [mesh.count(axes) for axes in splits]
             everything = [axis for axes in splits for axis in axes]

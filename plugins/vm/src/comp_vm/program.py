@@ -63,6 +63,15 @@ class Program:
         """Write, atomically, a file that `comp.load` reads. It may not be one that the compile read."""
         container.write(self.image, path, self._inputs)
 
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        return container.to_bytes(self.image)
+
+    @staticmethod
+    def from_bytes(saved: bytes) -> Program:
+        """Like `comp.load`, for the contents of a file."""
+        return _unpickle(saved, {}, may_be_foreign=False)
+
     def disassemble(self) -> str:
         from comp_vm.bytecode.disassemble import disassemble
 

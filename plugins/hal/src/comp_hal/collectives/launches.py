@@ -51,9 +51,15 @@ def launch(site: CallSite) -> Callable[..., Arrays]:
 
 @Binder
 def launch_local(site: CallSite) -> Callable[..., Arrays]:
-    """This process's shards in and out."""
+    """One device's shards in and out: this process's, unless `on_threads` has started several."""
     world, function, partitions = open_world(site), site.config["function"], site.config["partitions"]
-    return lambda *shards: on_own_device(world, 1, partitions, lambda device: device.call(site, function, shards))
+
+    def run(*shards: np.ndarray) -> Arrays:
+        if device := current.get():
+            return device.call(site, function, shards)
+        return on_own_device(world, 1, partitions, lambda own: own.call(site, function, shards))
+
+    return run
 
 
 @Binder

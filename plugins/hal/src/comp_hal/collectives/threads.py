@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import threading
 from collections.abc import Callable, Sequence
@@ -19,7 +20,7 @@ Arrays = Sequence[np.ndarray]
 
 
 class Threads:
-    ranks = None
+    ranks: int | None = None
 
     def run(self, size: int, work: Callable[[Channel, Any], T]) -> list[T]:
         team = Team(size)
@@ -37,7 +38,8 @@ class Threads:
         threads = []
         try:
             for rank in range(size):
-                thread = threading.Thread(target=run_device, args=(rank,), name=f"comp device {rank}", daemon=True)
+                inherit = contextvars.copy_context().run  # A custom call sees on a device what its caller has set.
+                thread = threading.Thread(None, inherit, f"comp device {rank}", (run_device, rank), daemon=True)
                 thread.start()
                 threads.append(thread)
             for thread in threads:

@@ -33,9 +33,11 @@ _MISREAD = (ValueError, TypeError, IndexError, KeyError, OverflowError, Recursio
 
 
 class Artifact(Bytecode):
-    def __init__(self, data: bytes, registry: Registry) -> None:
+    def __init__(self, data: bytes, registry: Registry, hints: bool) -> None:
         super().__init__(data)
         self.registry = registry
+        self.sharded_ops = shardy.OPS | shardy.CONSTRAINTS if hints else shardy.OPS
+        self.hints = hints
         self.argument_names: dict[Value, str] = {}
 
     def too_new(self, what: str) -> Error:
@@ -69,10 +71,11 @@ class Artifact(Bytecode):
 
     def create(self, name: str, properties: Entry | None, **parts: Any) -> Op:
         attrs = parts["attrs"]
-        if name in _IDENTITIES or (name == "sdy.mesh" and "sdy.manual_computation" not in self.op_names):
-            return UnrealizedCast(**parts)
-        if name in shardy.OPS:
+        is_idle_mesh = name == "sdy.mesh" and not self.hints and "sdy.manual_computation" not in self.op_names
+        if name in self.sharded_ops and not is_idle_mesh:
             return self._create_sharded(name, properties, **parts)
+        if name in _IDENTITIES or is_idle_mesh:
+            return UnrealizedCast(**parts)
         if name == "builtin.module":
             if properties and (symbol := properties.optional_attribute()):
                 attrs["sym_name"] = symbol
@@ -87,11 +90,15 @@ class Artifact(Bytecode):
         if dialect is None:
             raise Error(f"the file holds {name}, but no installed plugin has that dialect", hint="install comp-sdy")
         cls = dialect.ops[name.removeprefix("sdy.")]
-        for key in shardy.OPS[name] if properties else ():
+        for key in self.sharded_ops[name] if properties else ():
             value = properties.attribute()  # type: ignore[union-attr]
             is_text = isinstance(value, shardy.Spelt)
             parts["attrs"][key] = parse_attribute(str(value), self.registry) if is_text else value
         return _decoded(cls(**parts))
+
+    def hint(self, key: str, value: shardy.Spelt) -> Any:
+        """The attribute, if it is one that is kept."""
+        return parse_attribute(str(value), self.registry) if self.hints and key == "sdy.sharding" else None
 
     def name_argument(self, argument: Value, location: Location) -> None:
         if isinstance(location, NamedLocation):
@@ -109,10 +116,11 @@ def _from_text(text: str) -> Any:
     return UNKNOWN if text.startswith("loc(") else OpaqueAttr(text)
 
 
-def read(data: bytes, registry: Registry, filename: str) -> Module:
+def read(data: bytes, registry: Registry, filename: str, hints: bool = False) -> Module:
+    """With `hints`, Shardy's constraints are kept, and so are the shardings of arguments and results."""
     whole_file = Location(origin=filename)
     try:
-        return _read(Artifact(bytes(data), registry))
+        return _read(Artifact(bytes(data), registry, hints))
     except Error as error:
         if error.loc:  # It is a line of the author's program, which does not name this file.
             error.notes.append((whole_file, "in this file"))

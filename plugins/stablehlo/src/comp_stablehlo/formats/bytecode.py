@@ -86,6 +86,9 @@ class Bytecode:
         """The op with these arguments of its constructor."""
         raise NotImplementedError
 
+    def hint(self, key: str, value: Any) -> Any:
+        raise NotImplementedError
+
     def name_argument(self, argument: Value, location: Location) -> None:
         raise NotImplementedError
 

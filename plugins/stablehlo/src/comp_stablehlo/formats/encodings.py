@@ -116,9 +116,10 @@ def _array(e: Entry) -> tuple[Any, ...]:
 
 
 def _dictionary(e: Entry) -> DictAttr:
-    """Without Shardy's hints."""
+    """Without Shardy's hints, unless the file keeps them."""
     entries = e.many(lambda: (e.attribute(str), e.attribute()))
-    return DictAttr((key, value) for key, value in entries if not isinstance(value, Spelt))
+    kept = [(key, e.file.hint(key, value) if isinstance(value, Spelt) else value) for key, value in entries]
+    return DictAttr(entry for entry in kept if entry[1] is not None)
 
 
 def _function(e: Entry) -> FunctionType:
@@ -246,4 +247,5 @@ DECODERS = {
     ("builtin", "type"): _BUILTIN_TYPES,
     ("vhlo", "attribute"): _VHLO_ATTRIBUTES,
     ("vhlo", "type"): _VHLO_TYPES,
+    ("stablehlo", "type"): {0: _always(hlo.TOKEN)},  # Shardy's ops keep their types unversioned.
 }

@@ -1,7 +1,7 @@
 """Shardy's ops and attributes, which JAX leaves beside VHLO in bytecode.
 
-Hints change no result, and are dropped. What `shard_map` needs is turned into text, for the plugin that has the
-dialect to read.
+Hints change no result, and are dropped unless the reader is asked for them. What is kept is turned into text, for the
+plugin that has the dialect to read.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ OPS = {
     "sdy.manual_computation": ("in_shardings", "manual_axes", "out_shardings"),
     "sdy.return": (),
 }
+CONSTRAINTS = {"sdy.sharding_constraint": ("sharding",), "sdy.reshard": ("sharding",)}
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,17 @@ def _mesh(e: Entry) -> Spelt:
     return Spelt(f"<[{axes}]{f', device_ids={list(ids)}' if ids else ''}>", "#sdy.mesh{}")
 
 
+def _dimension(e: Entry) -> Spelt:
+    """Without its priority."""
+    axes, is_closed = _bodies(e), e.byte()
+    return Spelt(f"{{{', '.join(filter(None, [axes, '' if is_closed else '?']))}}}")
+
+
 def _sharding(e: Entry, *lists: str) -> Spelt:
     mesh = e.attribute(SymbolRef | Spelt)
     parts = [format_symbol(mesh.name) if isinstance(mesh, SymbolRef) else f"mesh{mesh.body}", f"[{_bodies(e)}]"]
     parts += [f"{name}={{{axes}}}" for name in lists if (axes := _bodies(e))]
-    return Spelt(f"<{', '.join(parts)}>")
+    return Spelt(f"<{', '.join(parts)}>", "#sdy.sharding{}")
 
 
 def _per_value(e: Entry) -> Spelt:
@@ -64,7 +71,7 @@ _DECODERS: dict[int, Callable[[Entry], Spelt]] = {
     2: _mesh,
     3: lambda e: Spelt(f":({e.signed()}){e.signed()}"),
     4: lambda e: Spelt(f"{format_string(e.string())}{e.optional_attribute() or ''}"),
-    5: lambda e: Spelt(f"{{{_bodies(e)}}}"),  # Whether it is open, and its priority, are hints.
+    5: _dimension,
     6: lambda e: _sharding(e, "replicated"),
     7: _per_value,
     15: lambda e: _sharding(e, "replicated", "unreduced"),

@@ -108,6 +108,8 @@ class Tables:
             start = loc.offset - column + 1
             text = source.text[start : start + _KEPT_COLUMNS].partition("\n")[0] if column < _KEPT_COLUMNS else ""
             self.places.append(SourceLine(len(self.code), source.name, line, column, text))
+        elif loc:
+            self.places.append(SourceLine(len(self.code), str(loc), 0, 0, ""))
 
 
 def _key(config: Any) -> Hashable:

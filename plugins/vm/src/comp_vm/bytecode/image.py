@@ -50,7 +50,10 @@ class Export(NamedTuple):
 
 
 class SourceLine(NamedTuple):
-    """Where in the source the instruction at `pc`, which can fail, came from."""
+    """Where in the source the instruction at `pc`, which can fail, came from.
+
+    A program that was read from bytecode has no text. Then `line` is 0, and `file` is all of its author's location.
+    """
 
     pc: int
     file: str
@@ -80,5 +83,6 @@ class Image:
         if isinstance(error, Error) and not error.loc:
             for place in self.places:
                 if place.pc == pc:
-                    error.loc = Location(Source(place.file, place.text, place.line), place.column - 1)
+                    source = Source(place.file, place.text, place.line)
+                    error.loc = Location(source, place.column - 1) if place.line else Location(origin=place.file)
         return error

@@ -1,0 +1,1 @@
+../../../../vm/src/comp_vm/include/comp_native.h

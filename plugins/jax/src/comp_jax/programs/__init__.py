@@ -1,0 +1,1 @@
+"""Programs as a running JAX hands them over: reading and compiling one, and how callers see it."""
