@@ -30,10 +30,13 @@ from comp_stablehlo.tensors.control import (
     cond,
     for_loop,
     require,
+    require_at_least,
     require_equal,
     scalar_region,
+    unknown_like,
     while_loop,
 )
+from comp_stablehlo.tensors.einsum import einsum
 from comp_stablehlo.tensors.extents import (
     Extent,
     Shape,
@@ -41,6 +44,8 @@ from comp_stablehlo.tensors.extents import (
     as_index,
     ceil_divide,
     declared,
+    depends_on_data,
+    divide_toward_zero,
     from_index,
     is_static,
     larger,
@@ -137,7 +142,7 @@ from comp_stablehlo.tensors.reductions import (
     reduce_sum,
     running_extreme,
 )
-from comp_stablehlo.tensors.scope import builder, building, refuse
+from comp_stablehlo.tensors.scope import builder, building, refuse, rehearsal
 from comp_stablehlo.tensors.slicing import from_start, slice_range
 from comp_stablehlo.tensors.sorting import search_sorted, sort, sort_by, top_k
 from comp_stablehlo.tensors.spectral import fft, irfft, rfft
@@ -159,15 +164,15 @@ __all__ = [
     "Tensor", "acos", "acosh", "arange", "arg_extreme", "argmax", "argmin", "as_extent", "as_index", "asin", "asinh",
     "atan", "atan2", "atanh", "bessel_i1e", "broadcast", "broadcast_shapes", "builder", "building", "cbrt", "ceil",
     "ceil_divide", "clamp", "concatenate", "cond", "conj", "constant", "contract", "copy_sign", "cos", "cosh",
-    "count_of", "cumprod", "cumsum", "cumulative", "declared", "digamma", "elementwise", "emit", "erf", "erf_inv",
-    "erfc", "exp", "exp2", "expm1", "fft", "floor", "floor_divide", "for_loop", "from_index", "from_start", "full",
-    "gather", "has_sign_bit", "imag", "iota", "irfft", "is_finite", "is_inf", "is_nan", "is_static", "larger",
-    "lgamma", "log", "log1p", "log2", "make_complex", "matmul", "maximum", "mean", "minimum", "modulo",
-    "never_negative", "next_after", "nonzero", "normal", "overwrite", "pad", "pad_along", "polygamma", "product",
-    "real", "reduce", "reduce_all", "reduce_any", "reduce_max", "reduce_min", "reduce_prod", "reduce_sum", "refuse",
-    "repeat", "require", "require_equal", "rfft", "rint", "round_away", "row_at", "rsqrt", "running_extreme", "scalar",
-    "scalar_region", "scatter", "scatter_along", "search_sorted", "shape_operand", "sigmoid", "sign", "sin", "sinh",
-    "slice_range", "smaller", "sort", "sort_by", "split", "sqrt", "stack", "take", "take_along", "tan", "tanh", "tile",
-    "top_k", "true_positions", "trunc", "uniform", "unravel", "value_range", "vector", "where", "while_loop",
-    "wrap_negative", "zeta",
+    "count_of", "cumprod", "cumsum", "cumulative", "declared", "depends_on_data", "digamma", "divide_toward_zero",
+    "einsum", "elementwise", "emit", "erf", "erf_inv", "erfc", "exp", "exp2", "expm1", "fft", "floor", "floor_divide",
+    "for_loop", "from_index", "from_start", "full", "gather", "has_sign_bit", "imag", "iota", "irfft", "is_finite",
+    "is_inf", "is_nan", "is_static", "larger", "lgamma", "log", "log1p", "log2", "make_complex", "matmul", "maximum",
+    "mean", "minimum", "modulo", "never_negative", "next_after", "nonzero", "normal", "overwrite", "pad", "pad_along",
+    "polygamma", "product", "real", "reduce", "reduce_all", "reduce_any", "reduce_max", "reduce_min", "reduce_prod",
+    "reduce_sum", "refuse", "rehearsal", "repeat", "require", "require_at_least", "require_equal", "rfft", "rint",
+    "round_away", "row_at", "rsqrt", "running_extreme", "scalar", "scalar_region", "scatter", "scatter_along",
+    "search_sorted", "shape_operand", "sigmoid", "sign", "sin", "sinh", "slice_range", "smaller", "sort", "sort_by",
+    "split", "sqrt", "stack", "take", "take_along", "tan", "tanh", "tile", "top_k", "true_positions", "trunc",
+    "uniform", "unknown_like", "unravel", "value_range", "vector", "where", "while_loop", "wrap_negative", "zeta",
 ]  # fmt: skip

@@ -8,7 +8,7 @@ from typing import Any
 from comp.ir import i64
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.tensors.control import as_extent
-from comp_stablehlo.tensors.extents import Extent, is_static, larger
+from comp_stablehlo.tensors.extents import Extent, assume_not_negative, is_static, larger
 from comp_stablehlo.tensors.scope import refuse
 from comp_stablehlo.tensors.tensor import Operand, Tensor, constant, emit, scalar, shape_operand
 
@@ -66,6 +66,8 @@ def pad(
         return x
     amounts = zip(x.shape, low, high, interior, strict=True)
     shape = [before + n + after + (0 if gap == 0 else larger(n - 1, 0) * gap) for n, before, after, gap in amounts]
+    for extent in shape:
+        assume_not_negative(extent)
     filler = scalar(value, x.element)
     if is_static(low + high + interior):
         return emit(hlo.Pad, x, filler, shape=shape, low=low, high=high, interior=interior)

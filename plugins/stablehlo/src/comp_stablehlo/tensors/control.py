@@ -5,21 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from comp.ir import DYNAMIC, Block, Region, TensorType, i1, i64
+from comp.ir import DYNAMIC, Block, Region, TensorType, Value, i1, i64
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare import building
 from comp_stablehlo.tensors import extents as ex
 from comp_stablehlo.tensors.extents import Extent
 from comp_stablehlo.tensors.scope import builder, inside, refuse
 from comp_stablehlo.tensors.tensor import Tensor, scalar
-from comp_std import cf, tensor
+from comp_std import arith, cf, tensor
 
 Body = Callable[..., Tensor | Sequence[Tensor]]
+Pattern = Sequence["Extent | None"]
+"""A shape in which None stands for an extent that is not known."""
 
 
 def _trace(body: Body, types: Sequence[TensorType], shapes: Sequence[Any]) -> tuple[Region, list[Tensor]]:
     with inside(Block(types)) as b:
-        given = body(*map(Tensor, b.block.args, shapes))
+        given = body(*map(_fitting, b.block.args, shapes))
         results = [given] if isinstance(given, Tensor) else list(given)
         b.create(hlo.Return, [result.value for result in results])
     return Region([b.block]), results
@@ -50,7 +52,37 @@ def require(condition: Tensor | bool, message: str, *shown: Extent | Tensor) -> 
 
 def require_equal(x: Extent, y: Extent, message: str) -> None:
     """`{0}` and `{1}` stand for the two. The compiler then treats them as one."""
-    require(x == y if x == y or ex.is_static([x, y]) else scalar(x).equals(y), message, x, y)
+    if x == y or ex.is_static([x, y]):
+        require(x == y, message, x, y)
+    else:
+        _compare_on_host("eq", x, y, message, (x, y))
+
+
+def require_at_least(x: Extent, y: Extent, message: str, *shown: Extent) -> None:
+    if ex.is_static([x, y, *shown]) or ex.never_negative(x - y):
+        require(ex.never_negative(x - y), message, *shown)
+    else:
+        _compare_on_host("sge", x, y, message, shown)
+        ex.assume_not_negative(x - y)
+
+
+def _compare_on_host(predicate: str, x: Extent, y: Extent, message: str, shown: Sequence[Extent]) -> None:
+    truth = builder().emit(arith.CmpI, ex.as_index(x), ex.as_index(y), predicate=predicate)
+    builder().create(cf.Assert, truth, [ex.as_index(number) for number in shown], message=message)
+
+
+def unknown_like(x: Tensor, shape: Pattern | None = None) -> Tensor:
+    """For a `rehearsal`: a tensor of which nothing is known but its element type and shape."""
+    shape = x.shape if shape is None else shape
+    return _fitting(Block([_type_of(shape, x.element)]).args[0], shape)
+
+
+def _type_of(pattern: Pattern, element: Any) -> TensorType:
+    return TensorType([n if isinstance(n, int) else DYNAMIC for n in pattern], element)
+
+
+def _fitting(value: Value, pattern: Pattern) -> Tensor:
+    return Tensor(value, [own if n is None else n for n, own in zip(pattern, ex.measured(value), strict=True)])
 
 
 def cond(condition: Tensor, yes: Callable[[], Sequence[Tensor]], no: Callable[[], Sequence[Tensor]]) -> list[Tensor]:
@@ -66,16 +98,16 @@ def cond(condition: Tensor, yes: Callable[[], Sequence[Tensor]], no: Callable[[]
     return [Tensor(result) for result in made.results]
 
 
-def while_loop(test: Body, step: Body, state: Sequence[Tensor], varying: Sequence[int] = ()) -> list[Tensor]:
-    """`while test(*state): state = step(*state)`. Only those at the positions `varying` may change their extents."""
-    shapes = [None if i in varying else x.shape for i, x in enumerate(state)]
-    types = [TensorType([DYNAMIC] * x.rank, x.element) if i in varying else x.value.type for i, x in enumerate(state)]
+def while_loop(test: Body, step: Body, state: Sequence[Tensor], shapes: Sequence[Pattern] = ()) -> list[Tensor]:
+    """`while test(*state): state = step(*state)`. Only the extents that are None in `shapes` may change."""
+    shapes = shapes or [x.shape for x in state]
+    types = [_type_of(shape, x.element) for shape, x in zip(shapes, state, strict=True)]
     regions = [_trace(body, types, shapes)[0] for body in (test, step)]
     initial = [building.cast(builder(), x.value, type) for x, type in zip(state, types, strict=True)]
-    return list(map(Tensor, builder().create(hlo.While, initial, types=types, regions=regions).results, shapes))
+    return list(map(_fitting, builder().create(hlo.While, initial, types=types, regions=regions).results, shapes))
 
 
-def for_loop(count: Extent | Tensor, step: Body, state: Sequence[Tensor], varying: Sequence[int] = ()) -> list[Tensor]:
+def for_loop(count: Extent | Tensor, step: Body, state: Sequence[Tensor]) -> list[Tensor]:
     """`for i in range(count): state = step(i, *state)`, where `i` is a tensor of one i64."""
 
     def advance(i: Tensor, *state: Tensor) -> list[Tensor]:
@@ -83,4 +115,4 @@ def for_loop(count: Extent | Tensor, step: Body, state: Sequence[Tensor], varyin
         return [i + 1, *([given] if isinstance(given, Tensor) else given)]
 
     limit = scalar(count, i64)
-    return while_loop(lambda i, *_: i < limit, advance, [scalar(0), *state], [i + 1 for i in varying])[1:]
+    return while_loop(lambda i, *_: i < limit, advance, [scalar(0), *state])[1:]

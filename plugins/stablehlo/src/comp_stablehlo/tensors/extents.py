@@ -7,10 +7,11 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from comp.ir import DYNAMIC, Value
+from comp_shape.bounds import Bounds, implied_low, not_negative
 from comp_shape.extents import broadcast_extents
 from comp_shape.polynomial import Polynomial, Size, exact_quotient, from_terms, terms_of
 from comp_stablehlo.tensors.scope import builder, current
-from comp_std import arith, tensor
+from comp_std import arith, integers, tensor
 
 Extent: TypeAlias = "int | Symbolic"
 Shape: TypeAlias = "tuple[Extent, ...]"
@@ -102,14 +103,45 @@ def from_index(value: Value) -> Extent:
 
 def never_negative(extent: Extent) -> bool:
     """Whether that is evident."""
-    return all(c >= 0 and all(map(_is_natural, monomial)) for monomial, c in terms_of(_size(extent)).items())
+    return not_negative(_size(extent), _bounds)
 
 
-def _is_natural(unknown: int) -> bool:
-    kind, *parts = current().recipes[unknown]
-    if kind in (_MEASURED, _READ, _STRETCHED):
-        return bool(kind != _READ)
-    return (any if kind is arith.MaxSI else all)(map(never_negative, parts))
+def assume_not_negative(extent: Extent) -> None:
+    """For the rest of this block. Something must check it, such as an op that takes the extent."""
+    if implied := implied_low(_size(extent)):
+        number, low = implied
+        known = _bounds(number)
+        if known.low is None or known.low < low:
+            current().bounds[number] = known._replace(low=low)
+
+
+def _bounds(unknown: int) -> Bounds:
+    scope = current()
+    if unknown not in scope.bounds:
+        kind, *parts = scope.recipes[unknown]
+        sizes = tuple(map(_size, parts)) if kind in (arith.MaxSI, arith.MinSI) else ()
+        if kind is arith.MaxSI:
+            found = Bounds(0 if any(map(never_negative, parts)) else None, above=sizes, among=sizes)
+        elif kind in (_MEASURED, _READ, _STRETCHED):
+            found = Bounds(None if kind == _READ else 0)
+        else:
+            found = Bounds(0 if all(map(never_negative, parts)) else None, below=sizes, among=sizes)
+        scope.bounds[unknown] = found
+    return scope.bounds[unknown]
+
+
+def depends_on_data(extent: Extent) -> bool:
+    """Whether it was read from the elements of a tensor, and not only computed from shapes."""
+    recipes = [current().recipes[number] for number in getattr(_size(extent), "unknowns", ())]
+    return any(kind == _READ or (kind != _MEASURED and any(map(depends_on_data, parts))) for kind, *parts in recipes)
+
+
+def divide_toward_zero(x: Extent, y: Extent) -> Extent:
+    """C's division. It gives -1 for a divisor of 0."""
+    if isinstance(x, int) and isinstance(y, int):
+        return integers.divide_toward_zero(x, y) if y else -1
+    is_exact = exact_quotient(_size(x), _size(y)) is not None
+    return x // y if is_exact or (never_negative(x) and never_negative(y - 1)) else _unknown(arith.DivSI, x, y)
 
 
 def _floor_divide(x: Extent, y: Extent) -> Extent:

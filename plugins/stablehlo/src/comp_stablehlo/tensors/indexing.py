@@ -8,7 +8,7 @@ from comp.ir import i1, i64
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.tensors.arranging import arange, iota, stack
 from comp_stablehlo.tensors.control import Body, as_extent, scalar_region
-from comp_stablehlo.tensors.extents import Extent, is_static
+from comp_stablehlo.tensors.extents import Extent, assume_not_negative, is_static
 from comp_stablehlo.tensors.functions import where
 from comp_stablehlo.tensors.reductions import cumsum, reduce_sum
 from comp_stablehlo.tensors.tensor import Operand, Tensor, broadcast, emit, full, shape_operand
@@ -102,6 +102,7 @@ def true_positions(mask: Tensor, count: Extent | None = None) -> Tensor:
     flat = (mask if mask.element is i1 else mask.differs(0)).reshape([mask.size])
     ones = flat.to(i64)
     count = as_extent(reduce_sum(ones)) if count is None else count
+    assume_not_negative(count)
     return scatter(full([count], 0, i64), [where(flat, cumsum(ones, 0) - 1, -1)], arange(mask.size))
 
 

@@ -20,6 +20,7 @@ class Scope:
     recipes: list[tuple[Any, ...]] = field(default_factory=list)  # How each unknown of the extents is computed.
     unknowns: dict[tuple[Any, ...], int] = field(default_factory=dict)
     emitted: ChainMap[Hashable, Value] = field(default_factory=ChainMap)  # One map for each open block.
+    bounds: ChainMap[int, Any] = field(default_factory=ChainMap)  # What is known there of each unknown.
 
 
 _CURRENT: ContextVar[Scope] = ContextVar("scope")
@@ -43,12 +44,24 @@ def building(b: Builder, *, dynamic_ones: bool = True) -> Iterator[None]:
 def inside(block: Block) -> Iterator[Builder]:
     """Emit into the block of a nested region."""
     scope = current()
-    outer = scope.b, scope.emitted
-    scope.b, scope.emitted = scope.b.at(block), scope.emitted.new_child()
+    outer = scope.b, scope.emitted, scope.bounds
+    scope.b, scope.emitted, scope.bounds = scope.b.at(block), scope.emitted.new_child(), scope.bounds.new_child()
     try:
         yield scope.b
     finally:
-        scope.b, scope.emitted = outer
+        scope.b, scope.emitted, scope.bounds = outer
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """What is built inside is thrown away. Its tensors still tell their shapes and element types."""
+    block = Block()
+    try:
+        with inside(block):
+            yield
+    finally:
+        for op in reversed(block.ops):
+            op.erase()
 
 
 def builder() -> Builder:

@@ -109,6 +109,8 @@ class Tensor:
         if tuple(shape) == self.shape:
             return self
         if not ex.is_static([*shape, *self.shape]):
+            for extent in shape:
+                ex.assume_not_negative(extent)
             return emit(hlo.DynamicReshape, self, shape_operand(shape), shape=shape)
         if ex.product(shape) != self.size or min(ex.declared(shape), default=0) < 0:
             raise refuse(f"cannot reshape {list(self.shape)} to {list(shape)}")

@@ -1,6 +1,14 @@
 """The layers of neural networks, as formulas over `comp_stablehlo.tensors`. Images are [batch, channels, ...]."""
 
-from comp_stablehlo.tensors.nn.attention import attend, attention, attention_scores, masked, rotate, within_reach
+from comp_stablehlo.tensors.nn.attention import (
+    attend,
+    attention,
+    attention_scores,
+    masked,
+    rotate,
+    soft_cap,
+    within_reach,
+)
 from comp_stablehlo.tensors.nn.borders import fold_inside, pad_with
 from comp_stablehlo.tensors.nn.convolution import convolve, convolve_transposed
 from comp_stablehlo.tensors.nn.normalization import (
@@ -26,6 +34,6 @@ __all__ = [
     "Filter", "LINEAR", "Window", "attend", "attention", "attention_scores", "average_pool", "batch_norm", "convolve",
     "convolve_transposed", "corners", "cubic", "fold_inside", "grid_sample", "group_norm", "gru", "interpolate",
     "layer_norm", "log_softmax", "log_sum_exp", "lstm", "masked", "max_pool", "max_pool_with_positions", "moments",
-    "overlap_add", "pad_with", "patches", "per_channel", "rms_norm", "rnn", "rotate", "sample", "softmax",
+    "overlap_add", "pad_with", "patches", "per_channel", "rms_norm", "rnn", "rotate", "sample", "soft_cap", "softmax",
     "source_positions", "standardize", "sum_pool", "widened", "within_reach",
 ]  # fmt: skip

@@ -19,13 +19,17 @@ def _by_shared_head(x: Tensor, y: Tensor) -> Tensor:
     return product.reshape([*product.shape[:-3], heads, rows, y.shape[-1]])
 
 
-def attention_scores(query: Tensor, key: Tensor, scale: float | None = None, cap: float = 0) -> Tensor:
-    """Widened. `scale` is 1 / sqrt(size) by default. A `cap` squashes the scores to within it."""
+def attention_scores(query: Tensor, key: Tensor, scale: float | None = None) -> Tensor:
+    """Widened. `scale` is 1 / sqrt(size) by default."""
     scores = _by_shared_head(widened(query), widened(key).mT)
     size = query.shape[-1]
     if scale is None and isinstance(size, int):
         scale = max(size, 1) ** -0.5
-    scores = scores * (t.rsqrt(t.scalar(size, scores.element)) if scale is None else scale)
+    return scores * (t.rsqrt(t.scalar(size, scores.element)) if scale is None else scale)
+
+
+def soft_cap(scores: Tensor, cap: float) -> Tensor:
+    """Squashed to within `cap`, unless that is 0."""
     return cap * t.tanh(scores / cap) if cap else scores
 
 
