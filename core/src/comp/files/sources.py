@@ -21,7 +21,7 @@ _EXPORT = "export the model as StableHLO, with jax.export or torch-mlir"
 # Files that people mistake for programs: how each starts, what it is, and what to do.
 _WRONG_KINDS = (
     (rb"\s*HloModule\b", "XLA's HLO text, not StableHLO", "in JAX, use jax.jit(f).lower(...).as_text()"),
-    (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]", "an ONNX model or another protocol buffer", _EXPORT),
+    (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]", "an ONNX model or another protocol buffer", "install comp-onnx"),
     (rb"\x93NUMPY", "a NumPy array", "give arrays with --input"),
     (rb"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or an .npz file", _EXPORT),
     (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
@@ -49,7 +49,7 @@ class Input:
         if isinstance(source, PathLike):
             return cls(read_bytes(source), str(source))
         if isinstance(source, str):
-            if re.fullmatch(r"[^\n\"{}]{1,4096}\.(mlir|mlirbc|bc|jaxexport|comp|txt)", source):
+            if re.fullmatch(r"[^\n\"{}]{1,4096}\.(mlir|mlirbc|bc|jaxexport|onnx|comp|txt)", source):
                 raise Error(f"'{source}' is taken as a program's text", hint="give a file as a pathlib.Path")
             return cls(source)
         if isinstance(source, (bytes, bytearray, memoryview)):

@@ -1,0 +1,1 @@
+"""From the protocol buffer to the dialect."""
