@@ -2,12 +2,15 @@
 #pragma once
 
 #include "replay.h"
+#include "trials.h"
 #include "workers.h"
 
 static struct {
     int size, busy;
     Burst burst;
 } OWN_LINE pool = {1};
+
+static Trials trials OWN_LINE;
 
 /* The real time, less what replayed rounds would have saved. */
 static int64_t pool_clock(void) { return nanoseconds() - replay.saved; }
@@ -23,14 +26,12 @@ static inline Plan plan_now(const CompWork *work, int64_t begin, float task_ns, 
 }
 
 /* Returns the time of one task. */
-static float run_as_planned(const CompWork *work, float task_ns) {
-    const int64_t start = pool_clock();
-    Plan plan = plan_now(work, 0, task_ns, start);
+static float run_as_planned(const CompWork *work, float task_ns, Plan plan, int64_t start) {
     if (plan.threads == 1) { /* The guess may be out of date, as when shapes are dynamic, so one task goes first. */
         work->kernel(work->args, 0, 1, work->scratch, work->cancel);
         const int64_t now = pool_clock();
         plan.begin = 1;
-        if (now - start > WAKING_PAYS_NS) plan = plan_now(work, 1, now - start, now);
+        if (now - start > WAKING_PAYS_NS + 2 * task_ns) plan = plan_now(work, 1, now - start, now);
     }
     if (plan.threads == 1) {
         work->kernel(work->args, 1, work->tasks, work->scratch, work->cancel);
@@ -43,6 +44,16 @@ static float run_as_planned(const CompWork *work, float task_ns) {
     return unit_ns ? unit_ns / tasks_in_unit(&plan) : task_ns;
 }
 
+static void run_held(const CompWork *work, float *task_ns) {
+    const int64_t start = pool_clock(), since = start - pool.burst.ended < SHORT_WORK_NS ? pool.burst.ended : start;
+    Plan plan = plan_now(work, 0, *task_ns, start);
+    const float work_ns = *task_ns * work->tasks;
+    const int is_short = !replay.cores && work_ns > 0 && work_ns < SHORT_WORK_NS;
+    if (is_short && runs_alone(&trials)) plan.threads = 1;
+    *task_ns = run_as_planned(work, *task_ns, plan, start);
+    if (is_short) note_short_work(&trials, task_ns, pool.burst.ended - since);
+}
+
 /* While another call holds the pool the cores are taken, so this one runs alone. */
 static void pool_run(const CompWork *work, float *task_ns) {
     if (work->tasks <= 0) return;
@@ -51,7 +62,7 @@ static void pool_run(const CompWork *work, float *task_ns) {
         work->kernel(work->args, 0, work->tasks, work->scratch, work->cancel);
         return;
     }
-    *task_ns = run_as_planned(work, *task_ns);
+    run_held(work, task_ns);
     STORE_WORD(&pool.busy, 0);
 }
 
@@ -71,6 +82,7 @@ static void pool_hold(void) {
 static void pool_configure(int size, int cores, ThreadCosts costs) {
     pool_hold();
     pool.size = lesser(size, MAX_THREADS), replay.cores = lesser(cores, MAX_THREADS), replay.costs = costs;
+    memset(&trials, 0, sizeof trials);
     memset(replay.awake_until, 0, sizeof replay.awake_until);
     STORE_WORD(&pool.busy, 0);
 }
