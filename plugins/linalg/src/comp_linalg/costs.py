@@ -172,9 +172,9 @@ class CostModel:
     most_shared_products = 1 << 12  # ... and sooner if all problems share a factor
     most_tile_state_bytes = 8 << 20  # that the loops of one tile carry, in each thread's scratch
     sparse_ratio = 4  # a slice or update touches a tensor sparsely if that has this many times its elements
-    awkward_cycles = 8  # extra for each vector of an op that breaks up short rows: masks, shuffles or gathers
-    transposing_cycles = 8  # to copy a vector into or out of a tile
-    least_batch_gain = 0.1  # of their time, that ops must stand to save
+    awkward_row_cycles = 3  # extra for each short row that an op breaks up: masks, shuffles or gathers
+    least_loop_gain = 0.1  # of its time, that a loop must stand to save ...
+    least_row_gain = 0.5  # ... and ops in no loop, which then no longer fuse with their neighbours
     least_tiled_cycles = 24_000  # less work does not make up for sending its tensors to other cores and back
 
     @staticmethod

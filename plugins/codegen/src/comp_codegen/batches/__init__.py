@@ -12,14 +12,16 @@ from typing import Any
 from comp import Context
 from comp.ir import Block, Op, Value
 from comp_affine.machine import Machine
-from comp_codegen.batches.axes import Batch, find_batches, host_ops
+from comp_codegen.batches.axes import Batch, find_batches, host_ops, shape_of
 from comp_codegen.batches.independence import outer_reads
 from comp_codegen.batches.rewrite import is_sparse, is_spread, rewrite
 from comp_codegen.batches.worth import is_small, tile_size
 from comp_codegen.loops.join import is_host_work
 from comp_hal.host import host_functions
 from comp_linalg.ext import Scatter
+from comp_linalg.indexing import is_elementwise
 from comp_linalg.matrices import MatrixOp
+from comp_linalg.ops import Reduce
 from comp_linalg.ties import is_fusible
 from comp_std import scf
 
@@ -101,12 +103,19 @@ class _Planner:
     def _may_join(self, outer: Any, batch: Batch, is_repeated: bool) -> bool:
         if is_spread(outer) and batch.dims.keys().isdisjoint(outer.operands):
             return False  # Each row that reads it makes its own.
+        if outer.results and self._is_folded_across(outer.results[0], batch):
+            return False  # It would be stored whole, where the reduction needs one element at a time.
         if is_repeated and type(outer) is Scatter and is_sparse(outer.updates[0], outer.targets[0]):
             return False  # A tile would copy all of the target, in every round.
         return all(
             (is_fusible(op) or is_host_work(op) or isinstance(op, MatrixOp)) and self._suits(op, batch)
             for op in host_ops(outer)
         )
+
+    def _is_folded_across(self, value: Value, batch: Batch) -> bool:
+        """Whether its only readers are reductions over the problems, as in the gradient of a shared weight."""
+        is_product = isinstance(value.owner, Op) and is_elementwise(value.owner) and len(shape_of(value)) > 1
+        return is_product and all(type(user) is Reduce and user.results[0] not in batch.dims for user in value.uses)
 
 
 def _differs(value: Value, dim: int | None, batch: Batch) -> bool:

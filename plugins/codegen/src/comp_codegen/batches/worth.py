@@ -17,7 +17,7 @@ from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import is_elementwise, item_bytes
 from comp_linalg.meaning import meaning_of
 from comp_linalg.ops import Reduce, View
-from comp_std import scf
+from comp_std import arith, scf
 
 
 def _size(value: Value) -> int:
@@ -34,8 +34,25 @@ def is_small(op: Any, batch: Batch) -> bool:
     size = _size(domain) // (batch.extent if domain in batch.dims else 1)
     if type(op) is not Reduce and not all(type(user) is Reduce for user in domain.uses):
         return size <= CostModel.most_problem_elements
-    is_shared = is_elementwise(op) and any(_origin(factor) not in batch.dims for factor in op.operands)
-    return size <= (CostModel.most_shared_products if is_shared else CostModel.most_problem_products)
+    return size <= (CostModel.most_shared_products if _shares_factor(op, batch) else CostModel.most_problem_products)
+
+
+def _shares_factor(op: Any, batch: Batch) -> bool:
+    return is_elementwise(op) and any(_origin(factor) not in batch.dims for factor in op.operands)
+
+
+def _is_in_contraction(op: Any, batch: Batch) -> bool:
+    """Whether it is part of a product with a matrix that all problems share. A register tile suits either order."""
+    if type(op) is View:
+        return all(type(user) is not View and _is_in_contraction(user, batch) for user in op.result.uses)
+    product: Any = op.operands[0].owner if type(op) is Reduce else op
+    if type(product) not in (arith.MulF, arith.MulI) or not _shares_factor(product, batch):
+        return False
+    user, *others = product.result.uses or (None,)
+    if others or type(user) is not Reduce:
+        return False
+    terms, sums = _size(product.result), _size(user.results[0])
+    return terms >= CostModel.least_contraction and sums >= batch.extent * CostModel.least_batch
 
 
 def _can_be_stored(value: Value) -> bool:
@@ -57,7 +74,8 @@ class Tally:
     element_bytes: float = 0
     work: float = 0  # in cycles, for a vector of problems
     shared_work: float = 0  # in cycles: what has no batch, and so is repeated by each tile
-    awkward: float = 0  # the elements of ops that move or fold short rows
+    awkward: float = 0  # the short rows that ops move or fold
+    contracted: float = 0  # the elements of products with shared matrices
     state_bytes: int = 0
     has_loop: bool = False
     is_open_ended: bool = False
@@ -81,28 +99,33 @@ class Tally:
             self.elements += size
             self.element_bytes += size * max(item_bytes(domain), 4)
             self.work += size * cost
-            self.awkward += size * _is_awkward(op, batch)
+            if _is_in_contraction(op, batch):
+                self.contracted += size
+            else:
+                self.awkward += size * _awkward_rows(op, batch)
 
 
 def _bytes(value: Value) -> int:
     return _size(value) * item_bytes(value)
 
 
-def _is_awkward(op: Any, batch: Batch) -> bool:
-    """Whether it breaks up rows that are too short to fill vectors, which then take masks, shuffles or gathers."""
+def _awkward_rows(op: Any, batch: Batch) -> float:
+    """For each element, the rows that it breaks up and that are too short for vectors: masks, shuffles or gathers."""
     if type(op) not in (View, Reduce, Scatter, Scan):
-        return False
+        return 0
     rows = {_row(value, batch) for value in (*op.operands, *op.results) if value in batch.dims}
-    is_short = any(row and row[-1] < CostModel.least_run_elements for row in rows)
-    return is_short and (type(op) is not View or len(rows) > 1 or bool(op.map.guards))
+    shortest = min([row[-1] for row in rows if row], default=CostModel.least_run_elements)
+    if shortest >= CostModel.least_run_elements or (type(op) is View and len(rows) == 1 and not op.map.guards):
+        return 0
+    return 1 / max(shortest, CostModel.short_row_elements)
 
 
 def _row(value: Value, batch: Batch) -> tuple[int, ...]:
     return tuple([extent for extent in value.type.shape[batch.dims[value] + 1 :] if extent > 1])
 
 
-def _traffic(ops: Sequence[Op], batch: Batch) -> float:
-    """The elements of one problem that are copied in and out."""
+def _traffic(ops: Sequence[Op], batch: Batch, lanes: int) -> float:
+    """The cycles that it takes to copy a vector of problems in and out. Those with rows are transposed on the way."""
     inside = [inner for op in ops for inner in op.walk()]
     own = set(inside)
     read = {
@@ -113,7 +136,12 @@ def _traffic(ops: Sequence[Op], batch: Batch) -> float:
         if value in batch.dims and (value.owner if isinstance(value.owner, Op) else value.owner.parent_op) not in own
     }
     moved = [value for value in (*read, *leaving(ops)[0]) if not is_spread(value.owner)]
-    return sum(map(_size, moved)) / batch.extent
+    turning = CostModel.gather_lane_cycles * lanes
+    return sum(_size(v) * (turning if _is_turned(v, batch) else CostModel.spill_cycles) for v in moved) / batch.extent
+
+
+def _is_turned(value: Value, batch: Batch) -> bool:
+    return value in batch.dims and bool(_row(value, batch))
 
 
 def tile_size(ops: Sequence[Op], batch: Batch, machine: Machine, is_repeated: bool, may_cut: bool) -> int | None:
@@ -123,10 +151,13 @@ def tile_size(ops: Sequence[Op], batch: Batch, machine: Machine, is_repeated: bo
         tally.add(op, batch)
     if tally.ops < CostModel.least_batched_ops or not tally.elements:
         return None
+    if not tally.has_loop and 2 * tally.contracted > tally.elements:
+        return None  # A network: its contractions choose the layouts, and want all the problems as their rows.
     lanes = machine.vector_bytes // (8 if tally.element_bytes > 5 * tally.elements else 4)
     is_sole_loop = tally.is_open_ended and not is_repeated  # However little a round does, there may be many.
-    traffic = 0 if is_sole_loop else _traffic(ops, batch) * CostModel.transposing_cycles
-    gains_lanes = tally.awkward * CostModel.awkward_cycles > traffic + tally.work * CostModel.least_batch_gain
+    traffic = 0 if is_sole_loop else _traffic(ops, batch, lanes)
+    margin = CostModel.least_loop_gain if tally.has_loop else CostModel.least_row_gain
+    gains_lanes = tally.awkward * lanes * CostModel.awkward_row_cycles > traffic + tally.work * margin
     is_big = tally.work * batch.extent / lanes >= CostModel.least_tiled_cycles
     gains_threads = is_sole_loop or (is_big and (gains_lanes or (tally.has_loop and tally.work > traffic)))
     if may_cut and gains_threads:
