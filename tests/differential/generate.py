@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from . import arithmetic, batches, folds, motifs, movement
+from . import arithmetic, batches, folds, motifs, movement, tables
 from .arithmetic import exact, is_real, tame
 from .generator import Generator, Unsuitable, can_be_whole, require
 from .program import ANYTHING, Facts, Program, is_inexact
 
-PLAIN = arithmetic.RECIPES | movement.RECIPES | folds.RECIPES | motifs.RECIPES
+PLAIN = arithmetic.RECIPES | movement.RECIPES | folds.RECIPES | motifs.RECIPES | tables.RECIPES
 
 
 def grow(g, count, recipes):

@@ -46,7 +46,8 @@ def _is_small(op: Op) -> bool:
     return all(value.type.size <= MAX_FOLDED_ELEMENTS for value in op.operands + op.results)
 
 
-def _emit(op: Op, b: Builder, data: Any) -> Value:
+def emit_constant(op: Op, b: Builder, data: Any) -> Value:
+    """The constant that stands for the result of `op`."""
     type = op.results[0].type
     data = np.asarray(data, DTYPES[type.element])
     if data.size > 1 and data.tobytes() == data.flat[:1].tobytes() * data.size:
@@ -127,7 +128,7 @@ def fold_elementwise(op: Op, b: Builder) -> Value | None:
         else:
             kinds, compute = ARITHMETIC[type(op)]
             folded = compute(*data) if kind in kinds else None
-    return None if folded is None else _emit(op, b, folded)
+    return None if folded is None else emit_constant(op, b, folded)
 
 
 def _broadcast(op: hlo.BroadcastInDim, x: Array) -> Array:
@@ -152,7 +153,7 @@ def fold_movement(op: Op, b: Builder) -> Value | None:
     if type(op.operands[0].owner) is not hlo.Constant or (known := _constant_operands(op)) is None:
         return None
     if len(known) == 1 and known[0].is_splat:
-        return _emit(op, b, known[0].data)
+        return emit_constant(op, b, known[0].data)
     if not _is_small(op):
         return None
-    return _emit(op, b, np.ascontiguousarray(MOVEMENT[type(op)](op, *(attribute.array for attribute in known))))
+    return emit_constant(op, b, np.ascontiguousarray(MOVEMENT[type(op)](op, *(attribute.array for attribute in known))))

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from comp.ir import ComplexType, FloatType, Value
+from comp.ir import DYNAMIC, ComplexType, FloatType, Value
 from comp_affine.index import Expr
 from comp_linalg import build
 from comp_linalg.build import Domain
+from comp_shape.extents import static_shape
 from comp_stablehlo.dialects import stablehlo as hlo
-from comp_stablehlo.scalars.arithmetic import computed, stored
+from comp_stablehlo.scalars.arithmetic import Arithmetic, computed, stored
 from comp_stablehlo.scalars.tables import table_for
 from comp_stablehlo.to_linalg.arithmetic import TensorArithmetic
 from comp_stablehlo.to_linalg.movement import padded, read
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
+
+_SHORT_SUM = 8  # terms: a complex sum of no more gives both parts in one pass, and a longer one is four real sums
+
+
+def _complex_product(e: Arithmetic, x: list[Value], y: list[Value], times: Callable[..., Value]) -> list[Value]:
+    return [e(arith.SubF, *map(times, x, y)), e(arith.AddF, *map(times, x, reversed(y)))]
 
 
 def contract(
@@ -47,9 +55,15 @@ def contract(
             t.b, [product], [zero], len(domain.shape) - rank, build.combiner(t.b, table[hlo.Add], wide)
         )[0]
 
-    sums = [total(lhs[0], rhs[0])]
-    if is_complex:
-        sums = [e(arith.SubF, sums[0], total(lhs[1], rhs[1])), e(arith.AddF, *map(total, lhs, reversed(rhs)))]
+    summed = static_shape(domain.shape[rank:])
+    if not is_complex:
+        sums = [total(lhs[0], rhs[0])]
+    elif summed and DYNAMIC not in summed and math.prod(summed) <= _SHORT_SUM:
+        products = _complex_product(e, lhs, rhs, lambda x, y: e(arith.MulF, x, y))
+        both = build.body(t.b, [wide] * 4, lambda b, *x: [b.emit(arith.AddF, x[i], x[i + 2]) for i in (0, 1)])
+        sums = build.reduce(t.b, products, [zero, zero], len(summed), both)
+    else:
+        sums = _complex_product(e, lhs, rhs, total)
     return [e.convert(value, wide, part) for value in sums]
 
 

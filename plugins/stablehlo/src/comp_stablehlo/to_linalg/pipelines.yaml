@@ -3,6 +3,7 @@ pipelines:
     description: From prepared StableHLO to linalg, linalg_ext and arith.
     steps:
       - stablehlo-to-matrix
+      - stablehlo-simplify
       - stablehlo-expand-algorithms
       - stablehlo-to-linalg-ext
       - chlo-to-stablehlo: {keep: [chlo.erf, chlo.erfc]}
