@@ -23,6 +23,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "names": ("a list of strings", _all_of(str)),
     "donated": ("a list of positions", _all_of(int)),
     "written": ("a list of positions", _all_of(int)),
+    "updated": ("a list of positions", _all_of(int)),
     "hidden": ("true or false", lambda value: isinstance(value, bool)),
     "notes": ("a dictionary of strings", lambda value: isinstance(value, dict) and _all_of(str)((*value.values(),))),
 }
@@ -36,6 +37,7 @@ class Interface:
     names: tuple[str, ...] = ()
     donated: tuple[int, ...] = ()  # the arguments that a call may overwrite
     written: tuple[int, ...] | None = None  # the memrefs that it stores to; None for all
+    updated: tuple[int, ...] = ()  # The last results are not returned, but become these arguments' contents.
     hidden: bool = False  # Only custom calls can find it.
     notes: DictAttr = field(default_factory=DictAttr)  # text that the compiled function carries as its `reflection`
 

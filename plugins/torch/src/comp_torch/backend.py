@@ -1,61 +1,57 @@
-"""The backend "comp" of `torch.compile`, for inference: its results carry no gradients."""
+"""The backend "comp" of `torch.compile`. AOTAutograd gives it functional graphs, forward and backward."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.export.graph_signature import OutputKind
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule, Node
 
-from comp_stablehlo.formats.named import Export
-from comp_torch.lowering import lower
-from comp_torch.tensors import to_array, to_tensor
+from comp.errors import unknown
+from comp_torch.compiling.partition import partitioned
+from comp_torch.compiling.segments import Settings
+from comp_torch.fx.decompositions import decompositions
 
-Runner = Callable[[Sequence[Any]], list[Any]]
+MODES = ("default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs", "lite")
+"""They tune Inductor. comp has one way to compile, which serves them all."""
 
 
-def compile_graph(graph: torch.fx.GraphModule, examples: Any, options: Mapping[str, Any] | None = None) -> Any:
-    """`options` go to `comp.compile`, but for `freeze`: the parameters become constants, which are packed once.
+def compile_graph(
+    graph: GraphModule, examples: Sequence[Any], options: Mapping[str, Any] | None = None, mode: str = "default"
+) -> Any:
+    """`options` go to `comp.compile`, but for `freeze`: in inference the weights become constants, packed once.
 
-    A frozen graph is compiled again when a parameter is replaced, or changed other than through `.data`.
+    A frozen graph is compiled again when a weight is replaced, or changed other than through `.data`.
     """
+    if mode not in MODES:
+        raise unknown("mode", mode, MODES)
     settings = dict(options or {})
     freeze = settings.pop("freeze", False)
-    compiled: dict[Any, tuple[Any, Runner]] = {}
 
-    def call(*arguments: Any) -> list[Any]:
-        # Dynamo hands over dynamic extents as integers. Each set of them gets a static program of its own.
-        frozen = {i: a for i, a in enumerate(arguments) if freeze and isinstance(a, torch.nn.Parameter)}
-        key = (
-            *[(a.shape, a.dtype) if isinstance(a, torch.Tensor) else a for a in arguments],
-            *map(id, frozen.values()),
-        )
-        versions = [(parameter.data_ptr(), parameter._version) for parameter in frozen.values()]
-        if key not in compiled or compiled[key][0] != versions:
-            compiled[key] = versions, _compile(graph, arguments, frozen, settings)
-        return compiled[key][1](arguments)
+    def for_training(module: GraphModule, examples: Any) -> Any:
+        return make_boxed_func(partitioned(module, Settings(settings)).forward)
 
-    return call
+    def for_inference(module: GraphModule, examples: Any) -> Any:
+        return make_boxed_func(partitioned(module, Settings(settings, _weights(module) if freeze else ())).forward)
+
+    backend = aot_autograd(
+        fw_compiler=for_training,
+        inference_compiler=for_inference,
+        decompositions=dict(decompositions()),
+        partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=True,
+    )
+    return backend(graph, examples)
 
 
-def _compile(graph: Any, examples: Sequence[Any], frozen: dict[int, Any], settings: dict[str, Any]) -> Runner:
-    # Copies, so that the trace sees no aliasing that a later call might lack.
-    lowered = lower(graph, [a.detach().clone() if isinstance(a, torch.Tensor) else a for a in examples])
-    tensors = [i for i, example in enumerate(examples) if isinstance(example, torch.Tensor)]
-    positions = dict(zip(lowered.inputs, tensors, strict=True))
-    weights = lowered.export.weights | {name: to_array(frozen[i]) for name, i in positions.items() if i in frozen}
-    main = Export(lowered.export.module, weights).compile(**settings)["main"]
-
-    def run(arguments: Sequence[Any]) -> list[Any]:
-        given = main(*[to_array(arguments[i]) for i in tensors if i not in frozen])
-        computed, results = map(to_tensor, given if isinstance(given, tuple) else [given]), []
-        for position, spec in enumerate(lowered.outputs):
-            value = lowered.constants[position] if position in lowered.constants else next(computed)
-            if spec.kind is OutputKind.USER_OUTPUT:
-                results.append(value)
-            else:
-                arguments[positions[spec.target]].detach().copy_(value)
-        return results
-
-    return run
+def _weights(module: GraphModule) -> set[Node]:
+    """The parameters and buffers that the graph does not change."""
+    places = module.graph.find_nodes(op="placeholder")
+    changed = {
+        node.args[0] for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
+    }
+    return {places[i] for i in torch._guards.TracingContext.get().fw_metadata.static_input_indices} - changed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,7 +41,7 @@ def make_dense(function: str, signature: Signature, arrays: Sequence[np.ndarray]
             for i, other in enumerate(arrays)
             if i != position
         )
-        if slot.written and is_shared:
+        if slot.written and is_shared and not slot.donated:
             raise _refusal(function, position, slot, "is written, so it must not overlap another argument")
         flags = array.flags
         usable = flags.c_contiguous and flags.aligned and array.dtype.isnative
@@ -51,6 +52,28 @@ def make_dense(function: str, signature: Signature, arrays: Sequence[np.ndarray]
                 raise _refusal(function, position, slot, "needs a dense copy, and there is no memory for it") from None
         dense.append(array)
     return dense
+
+
+def update(function: str, targets: Sequence[np.ndarray], results: Sequence[np.ndarray]) -> Any:
+    """Gives the targets the contents of the last results, where the program has not, and returns the others."""
+    count = len(results) - len(targets)
+    pending = [
+        (target, new) for target, new in zip(targets, results[count:], strict=True) if not _is_in_place(new, target)
+    ]
+
+    def apart(array: np.ndarray) -> np.ndarray:
+        return array.copy() if any(np.may_share_memory(array, target) for target, _ in pending) else array
+
+    returned = tuple(map(apart, results[:count]))
+    for target, new in [(target, apart(new)) for target, new in pending]:
+        if new.shape != target.shape:
+            raise Error(f"@{function} would update an argument of {list(target.shape)} with {list(new.shape)}")
+        target[...] = new
+    return returned[0] if count == 1 else returned
+
+
+def _is_in_place(new: np.ndarray, target: np.ndarray) -> bool:
+    return new.shape == target.shape and new.ctypes.data == target.ctypes.data
 
 
 def view_as(value: Any, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
@@ -104,6 +127,8 @@ def _number(value: Any, slot: Slot) -> np.ndarray:
 def _array(value: Any, slot: Slot) -> np.ndarray:
     if isinstance(value, (np.ndarray, np.generic)):
         return np.asarray(value)
+    if (array := _through_integers(value, slot.dtype)) is not None:
+        return array
     problem: object = "it is not an array"
     # NumPy's DLPack knows none of ml_dtypes, which the other two protocols can carry.
     readers: Any = (("__dlpack__", np.from_dlpack), ("__array__", np.asarray), ("__array_interface__", np.asarray))
@@ -113,6 +138,14 @@ def _array(value: Any, slot: Slot) -> np.ndarray:
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             problem = problem if read is _from_buffer else error
     raise ValueError(f"must be {slot}, got a {type(value).__name__}: {problem}")
+
+
+def _through_integers(value: Any, dtype: np.dtype) -> np.ndarray | None:
+    """PyTorch's tensors of the types that only ml_dtypes gives NumPy, such as bf16. Their names are the same."""
+    library = sys.modules.get(str(getattr(value, "dtype", "")).partition(".")[0])
+    if dtype.isbuiltin == 1 or library is None or value.dtype is not getattr(library, dtype.name, None):
+        return None
+    return np.from_dlpack(value.view(getattr(library, f"int{8 * dtype.itemsize}"))).view(dtype)
 
 
 def _from_buffer(value: Any) -> np.ndarray:

@@ -29,9 +29,18 @@ class Signature:
     arguments: tuple[Slot, ...]
     results: tuple[Slot, ...]
 
+    @property
+    def updated(self) -> tuple[int, ...]:
+        """The tensors that are written. The last results are their new contents, which the caller does not get."""
+        return tuple([i for i, slot in enumerate(self.arguments) if slot.written and slot.donated])
+
+    @property
+    def returned(self) -> tuple[Slot, ...]:
+        return self.results[: len(self.results) - len(self.updated)]
+
     def __str__(self) -> str:
         arguments = ", ".join(f"{slot.name}: {slot}" if slot.name else str(slot) for slot in self.arguments)
-        return f"({arguments}) -> ({', '.join(map(str, self.results))})"
+        return f"({arguments}) -> ({', '.join(map(str, self.returned))})"
 
 
 def describe(dtype: object, shape: Iterable[int | None]) -> str:

@@ -166,7 +166,8 @@ class _Lowering:
     def _may_be_ours(self, storage: Value) -> bool:
         """Whether a buffer may turn out to be free for an update. One that cannot is copied by all threads."""
         if storage.owner is self.function.entry:
-            return not self.function.is_public or bool(Interface.of(self.function).donated)
+            interface = Interface.of(self.function)
+            return not self.function.is_public or bool(interface.donated or interface.updated)
         is_in_arena = storage in self.places and self.places[storage].value is self.arena
         return not is_in_arena and not isinstance(storage.owner, (arith.Constant, hal.GlobalLoad, tensor.Empty))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import comp
 from comp.files import replacing
 from comp.ir import DictAttr, Module, Op, symbols
 from comp.program import Program
+from comp_stablehlo.prepare.exports import bind
 
 ARGUMENT_NAME = "jax.arg_info"
 
@@ -31,16 +32,27 @@ def name_arguments(function: Op, names: Sequence[str | None]) -> None:
 
 @dataclass(frozen=True)
 class Export:
-    """A module whose `main` takes the weights, by name, and then the inputs."""
+    """A module whose `main` takes the weights, by name, then the inputs, and then any `state`.
+
+    The state is what a model changes from call to call. These arrays are its start, and `main` updates them in place.
+    """
 
     module: Module
     weights: dict[str, np.ndarray[Any, Any]]
+    state: dict[str, np.ndarray[Any, Any]] = field(default_factory=dict)
 
     @staticmethod
     def of(source: str | bytes, weights: dict[str, Any], inputs: Sequence[str | None]) -> Export:
         module = comp.parse(source)
         name_arguments(symbols(module)["main"], [*weights, *inputs])
         return Export(module, weights)
+
+    def bound(self) -> Module:
+        """A module that holds the weights as constants."""
+        module = self.module.clone({})
+        function: Any = symbols(module)["main"]
+        bind(function, self.weights)
+        return module
 
     def compile(self, target: str | None = None, **options: Any) -> Program:
         """`comp.compile` with the weights bound, so that `main` takes only the inputs."""

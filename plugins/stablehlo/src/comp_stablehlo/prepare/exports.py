@@ -41,13 +41,9 @@ def _entry_function(root: Op, public: list[func.Func]) -> func.Func:
 
 
 def _export(function: func.Func, settings: Settings) -> None:
-    arguments = function.entry.args
-    attrs = dict(zip(arguments, function.arg_attrs or [DictAttr()] * len(arguments), strict=True))
-    names = {arg: next((attrs[arg][key] for key in _NAME_KEYS if key in attrs[arg]), None) for arg in arguments}
     if settings.params:
-        _bind(function, names, settings.params, settings.spare_params)
-        arguments = function.entry.args
-        function.arg_attrs = tuple(attrs[argument] for argument in arguments)
+        bind(function, settings.params, settings.spare_params)
+    arguments, attrs, names = function.entry.args, _attributes(function), _names(function)
     if settings.shapes:
         _refine(function, settings.shapes)
     Interface.update(function, signature=function.function_type)
@@ -57,6 +53,16 @@ def _export(function: func.Func, settings: Settings) -> None:
         marked = [arg.index for arg in arguments if any(key in attrs[arg] for key in _DONATION_KEYS)]
         Interface.update(function, donated=_donated(function, marked if settings.donate is True else settings.donate))
     function.attrs.setdefault("iree.module.export", UNIT)
+
+
+def _attributes(function: func.Func) -> dict[Value, Any]:
+    arguments = function.entry.args
+    return dict(zip(arguments, function.arg_attrs or [DictAttr()] * len(arguments), strict=True))
+
+
+def _names(function: func.Func) -> dict[Value, str | None]:
+    described = _attributes(function).items()
+    return {arg: next((attrs[key] for key in _NAME_KEYS if key in attrs), None) for arg, attrs in described}
 
 
 def _donated(function: func.Func, positions: Sequence[int]) -> tuple[int, ...]:
@@ -88,8 +94,9 @@ def _stand_in(function: func.Func, argument: Value, value: Value, declared: Any)
     argument.replace_uses(value, users)
 
 
-def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mapping[str, Any], spare: bool) -> None:
-    known = ArgumentNames(list(names.values()))
+def bind(function: func.Func, params: Mapping[str, Any], spare: bool = False) -> None:
+    """The arguments of these names become constants."""
+    attrs, known = _attributes(function), ArgumentNames(list(_names(function).values()))
     positions = {name: position for name in params if (position := known.position(name)) is not None}
     b = Builder(function.entry, function.entry.first, function.loc)
     bound = set()
@@ -107,7 +114,14 @@ def _bind(function: func.Func, names: Mapping[Value, str | None], params: Mappin
         value = b.emit(hlo.Constant, value=DenseAttr(declared.with_shape(array.shape), array))
         _stand_in(function, argument, value, declared)
         bound.add(argument.index)
+    updated = Interface.of(function).updated
+    if not bound.isdisjoint(updated):
+        raise Error(
+            f"@{function.sym_name} updates its argument {min(bound & set(updated))}, so that cannot be a parameter"
+        )
+    Interface.update(function, updated=tuple(i - sum(j < i for j in bound) for i in updated))
     function.entry.erase_arguments(bound)
+    function.arg_attrs = tuple(attrs[argument] for argument in function.entry.args)
     function.update_type()
 
 

@@ -117,6 +117,7 @@ from comp_stablehlo.tensors.indexing import (
     scatter_along,
     take,
     take_along,
+    take_runs,
     true_positions,
     unravel,
     wrap_negative,
@@ -173,6 +174,7 @@ __all__ = [
     "reduce_sum", "refuse", "rehearsal", "repeat", "require", "require_at_least", "require_equal", "rfft", "rint",
     "round_away", "row_at", "rsqrt", "running_extreme", "scalar", "scalar_region", "scatter", "scatter_along",
     "search_sorted", "shape_operand", "sigmoid", "sign", "sin", "sinh", "slice_range", "smaller", "sort", "sort_by",
-    "split", "sqrt", "stack", "take", "take_along", "tan", "tanh", "tile", "top_k", "true_positions", "trunc",
+    "split", "sqrt", "stack", "take", "take_along",
+    "take_runs", "tan", "tanh", "tile", "top_k", "true_positions", "trunc",
     "uniform", "unknown_like", "unravel", "value_range", "vector", "where", "while_loop", "wrap_negative", "zeta",
 ]  # fmt: skip

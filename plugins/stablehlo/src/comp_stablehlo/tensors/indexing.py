@@ -38,11 +38,13 @@ class _Selection:
         self.vector_dim = len(batch)
 
 
-def _gather(x: Tensor, vectors: Tensor, numbers: hlo.GatherNumbers, shape: Sequence[Extent]) -> Tensor:
+def _gather(
+    x: Tensor, vectors: Tensor, numbers: hlo.GatherNumbers, shape: Sequence[Extent], window: Sequence[Extent] = ()
+) -> Tensor:
     if 0 in shape or 0 in x.shape:
         return full(shape, 0, x.element)
     dropped = numbers.collapsed_slice_dims + numbers.operand_batching_dims
-    sizes = tuple([1 if d in dropped else n for d, n in enumerate(x.shape)])
+    sizes = tuple([1 if d in dropped else n for d, n in enumerate(window or x.shape)])
     if is_static(sizes):
         return emit(hlo.Gather, x, vectors, shape=shape, numbers=numbers, slice_sizes=sizes)
     return emit(hlo.DynamicGather, x, vectors, shape_operand(sizes), shape=shape, numbers=numbers)
@@ -56,6 +58,12 @@ def gather(x: Tensor, indices: Indices) -> Tensor:
 
 def take(x: Tensor, positions: Tensor, axis: int = 0) -> Tensor:
     return gather(x, [*[None] * x.axis(axis), positions])
+
+
+def take_runs(x: Tensor, starts: Tensor, length: Extent) -> Tensor:
+    """`x[start : start + length]` of a vector for each of `starts`, along a new last dimension."""
+    shape, numbers = [*starts.shape, length], hlo.GatherNumbers((starts.rank,), (), (), (), (0,), starts.rank)
+    return _gather(x, starts, numbers, shape, [length])
 
 
 def _along(x: Tensor, positions: Tensor, axis: int) -> list[Tensor]:

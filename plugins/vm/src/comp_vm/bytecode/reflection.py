@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +23,18 @@ def signature_of(type: FunctionType, interface: Interface, user: Op) -> Signatur
         _slot(leaf, user, names[i] if len(names) == len(inputs) else None, i in donated, i in written)
         for i, leaf in enumerate(inputs)
     ]
-    return Signature(tuple(arguments), tuple([_slot(leaf, user) for leaf in _leaves(type.results)]))
+    results = [_slot(leaf, user) for leaf in _leaves(type.results)]
+    updated = interface.updated
+    if list(updated) != sorted(set(updated) & set(range(len(inputs)))) or len(updated) > len(results):
+        raise Error("the updated arguments must be in ascending order, with a result for each", user.loc)
+    for position, result in zip(updated, results[len(results) - len(updated) :], strict=True):
+        if arguments[position].kind != "tensor" or (arguments[position].dtype, len(arguments[position].shape)) != (
+            result.dtype,
+            len(result.shape),
+        ):
+            raise Error(f"argument {position} is {arguments[position]}, and cannot be updated with {result}", user.loc)
+        arguments[position] = replace(arguments[position], donated=True, written=True)
+    return Signature(tuple(arguments), tuple(results))
 
 
 def _leaves(types: Iterable[Type]) -> Iterator[Type]:

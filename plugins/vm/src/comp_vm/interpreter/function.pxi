@@ -8,6 +8,7 @@ cdef class Function:
     cdef readonly Module module
     cdef int routine, argument_count, result_count, argument_registers, result_registers
     cdef bint writes_arguments
+    cdef tuple updated
     cdef Port *ports  # arguments, then results
     cdef readonly str name
     cdef readonly object signature, reflection
@@ -24,6 +25,7 @@ cdef class Function:
         self.argument_registers = sum([slot.registers for slot in arguments])
         self.result_registers = sum([slot.registers for slot in results])
         self.writes_arguments = any([slot.donated or slot.written for slot in arguments])
+        self.updated = self.signature.updated
 
     def __dealloc__(self):
         for i in range(self.argument_count + self.result_count):
@@ -42,7 +44,7 @@ cdef class Function:
 
     @property
     def results(self):
-        return self.signature.results
+        return self.signature.returned
 
     def __call__(self, *arguments):
         return self.call(arguments, None)
@@ -61,7 +63,8 @@ cdef class Function:
         for i in range(self.argument_count):
             ready = ready and fits(&self.ports[i], arguments[i])
         if ready and not (self.writes_arguments and self.overlap(arguments)):
-            return self.call_dense(arguments, cancellation)
+            results = self.call_dense(arguments, cancellation)
+            return self.update(arguments, results) if self.updated else results
 
         converted = boundary.check_arguments(self.name, self.signature, arguments)
         dense = boundary.make_dense(self.name, self.signature, converted)
@@ -69,7 +72,18 @@ cdef class Function:
         for i in range(self.argument_count):
             if self.ports[i].kind == MEMREF and dense[i] is not converted[i]:
                 converted[i][...] = dense[i]
-        return results
+        return self.update(converted, results) if self.updated else results
+
+    cdef object update(self, arguments, results):
+        results = (results,) if self.result_count == 1 else results
+        cdef Py_ssize_t i, position, count = len(results) - len(self.updated)
+        cdef bint done = True
+        for i, position in enumerate(self.updated):
+            target, new = arguments[position], results[count + i]
+            done = done and fields(target).data == fields(new).data and target.shape == new.shape
+        if done:
+            return results[0] if count == 1 else results[:count]
+        return boundary.update(self.name, [arguments[position] for position in self.updated], results)
 
     cdef bint overlap(self, tuple arguments) noexcept:
         """Whether an argument that the program writes shares memory with another."""

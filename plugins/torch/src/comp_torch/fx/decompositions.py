@@ -1,44 +1,34 @@
-"""PyTorch ops that torch-mlir lacks or does badly, as simpler ones."""
+"""How PyTorch reduces its operators to those that have rules: its own decompositions, and two that it lacks."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import torch
-from torch._decomp import get_decompositions
+from torch._decomp import core_aten_decompositions, decomposition_table
 from torch.nn import functional
-from torch_mlir.extras.fx_decomp_util import get_decomposition_table
+
+from comp_torch.fx.nodes import rule_name
 
 aten = torch.ops.aten
 
-# PyTorch's own decompositions of these are enough.
-_FROM_PYTORCH = [
-    aten.upsample_nearest1d,
-    aten.upsample_nearest2d,
-    aten.upsample_nearest3d,
-    aten.upsample_bilinear2d,
-]
 
-
+@cache
 def decompositions() -> dict[Any, Any]:
-    return {
-        **get_decomposition_table(),
-        **get_decompositions(_FROM_PYTORCH),
-        aten.native_layer_norm.default: _layer_norm,
+    """Callers must not change it."""
+    table = {
+        **decomposition_table,
+        **core_aten_decompositions(),
         aten._native_multi_head_attention.default: _attention,
         aten._transformer_encoder_layer_fwd.default: _encoder_layer,
     }
+    return {target: function for target, function in table.items() if _needs_one(target)}
 
 
-def _layer_norm(x: Any, shape: Sequence[int], weight: Any, bias: Any, epsilon: float) -> tuple[Any, Any, Any]:
-    """PyTorch computes this in f32, where torch-mlir would take f64."""
-    dims, wide = list(range(-len(shape), 0)), x.to(torch.promote_types(x.dtype, torch.float32))
-    mean = wide.mean(dims, keepdim=True)
-    centred = wide - mean
-    scale = torch.rsqrt((centred * centred).mean(dims, keepdim=True) + epsilon)
-    result = centred * scale if weight is None else centred * scale * weight
-    return (result if bias is None else result + bias).to(x.dtype), mean, scale
+def _needs_one(target: Any) -> bool:
+    is_functional = isinstance(target, torch._ops.OpOverload) and not target._schema.is_mutable
+    return is_functional and target.namespace == "aten" and not rule_name(target)
 
 
 def _attention(
@@ -83,7 +73,7 @@ def _encoder_layer(x: Any, *arguments: Any) -> Any:
         return functional.linear((functional.gelu if use_gelu else functional.relu)(functional.linear(x, *up)), *down)
 
     def normalised(x: Any, norm: Any) -> Any:
-        return _layer_norm(x, x.shape[-1:], norm[0], norm[1], epsilon)[0]
+        return functional.layer_norm(x, x.shape[-1:], norm[0], norm[1], epsilon)
 
     for block, norm in (attend, norm_1), (feed_forward, norm_2):
         x = x + block(normalised(x, norm)) if norm_first else normalised(x + block(x), norm)

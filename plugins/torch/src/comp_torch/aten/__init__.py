@@ -1,0 +1,1 @@
+"""The dialect `aten` and its conversion. Nothing here imports PyTorch."""

@@ -1,0 +1,1 @@
+"""From the FX graphs of PyTorch to the dialect `aten`."""
