@@ -70,7 +70,7 @@ def test_a_pt2_file_runs(tmp_path):
     torch.export.save(program, tmp_path / "model.pt2")
     assert "4.5" in run_comp("run", str(tmp_path / "model.pt2"), "--input", "2xf32=1 1")
     assert comp_torch.export(program).compile()["main"](x.numpy()) == 4.5
-    with pytest.raises(comp.Error, match="cut short"):
+    with pytest.raises(comp.Error, match="is a zip archive"):
         comp.compile((tmp_path / "model.pt2").read_bytes()[:-100])
 
 

@@ -23,7 +23,7 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
         raise Error(f"{filename} is a zip archive that is cut short or damaged") from None
     if not any(name.endswith(("models/model.json", "serialized_exported_program.json")) for name in names):
         hint = "save a model with torch.export.save(torch.export.export(model, inputs), path)"
-        raise Error(f"{filename} is a zip archive, but not a program of torch.export", hint=hint)
+        raise Error(f"{filename} is a zip archive, but not a whole program of torch.export", hint=hint)
     if find_spec("torch") is None:
         raise Error(f"{filename} needs PyTorch to be read", hint="pip install torch")
     import torch
