@@ -4,17 +4,11 @@ import re
 
 import pytest
 
-import comp
-from comp.driver.job import Job
-from comp.pipelines.manager import run_steps
-from comp.registry import default_registry
+from tests.lowered import lowered_until
 
 
 def after_batches(text):
-    module, context = comp.parse(text), comp.Context(default_registry(), comp.Settings(target="cpu"))
-    steps = Job(context).route(module).steps
-    run_steps(module, steps[: [step.name for step in steps].index("codegen-batches") + 1], context)
-    return str(module)
+    return lowered_until(text, "codegen-batches")
 
 
 def rounds(width, shared):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from . import arithmetic, batches, folds, motifs, movement, tables
+from . import arithmetic, batches, folds, motifs, movement, rounds, tables
 from .arithmetic import exact, is_real, tame
 from .generator import Generator, Unsuitable, can_be_whole, require
 from .program import ANYTHING, Facts, Program, is_inexact
@@ -72,7 +72,7 @@ def branch(g):
     g.op(name, [g.find((), element)], x, regions=regions)
 
 
-RECIPES = PLAIN | {while_: 3, branch: 1.5}
+RECIPES = PLAIN | rounds.RECIPES | {while_: 3, branch: 1.5}
 
 
 def generate(seed):

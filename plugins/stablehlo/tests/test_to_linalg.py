@@ -255,17 +255,19 @@ def test_a_ranked_broadcast_takes_its_extents_from_a_shape():
     np.testing.assert_array_equal(comp.compile(source)["main"](x, y), x + y)
 
 
+@pytest.mark.parametrize("steps", [1, 2, 5])
 @pytest.mark.parametrize("toward", ["0x7F800000", "0xFF800000"])
-def test_next_after_toward_an_infinity(toward):
+def test_next_after_toward_an_infinity(toward, steps):
     limits = np.finfo(np.float32)
-    x = np.float32([0, 1, limits.smallest_subnormal, limits.tiny, limits.max, np.inf, np.nan])
+    x = np.float32([0, 1, limits.smallest_subnormal, 2 * limits.smallest_subnormal, limits.max, np.inf, np.nan])
     x, type = np.concatenate([x, -x]), "tensor<14xf32>"
-    got = comp.compile(f"""func.func @main(%x: {type}) -> {type} {{
+    chain = "".join(f"%x{i + 1} = chlo.next_after %x{i}, %toward : {type}, {type} -> {type}\n" for i in range(steps))
+    got = comp.compile(f"""func.func @main(%x0: {type}) -> {type} {{
       %toward = stablehlo.constant dense<{toward}> : {type}
-      %0 = chlo.next_after %x, %toward : {type}, {type} -> {type}
-      return %0 : {type}
+      {chain} return %x{steps} : {type}
     }}""")["main"](x)
     with np.errstate(all="ignore"):
-        wanted = np.nextafter(x, np.uint32(int(toward, 16)).view(np.float32))
-    np.testing.assert_array_equal(got, wanted)
-    np.testing.assert_array_equal(np.signbit(got[wanted == 0]), np.signbit(wanted[wanted == 0]))
+        for _ in range(steps):
+            x = np.nextafter(x, np.uint32(int(toward, 16)).view(np.float32))
+    np.testing.assert_array_equal(got, x)
+    np.testing.assert_array_equal(np.signbit(got[x == 0]), np.signbit(x[x == 0]))

@@ -49,7 +49,8 @@ class Elements:
                 missing = [operand for operand in op.operands if (operand, at) not in known]
                 pending += reversed(missing)
                 if not missing:
-                    known[top, at] = self.apply(op, self._safe(op, [known[each, at] for each in op.operands], point))
+                    operands = self._safe(op, [known[each, at] for each in op.operands], point)
+                    known[top, at] = self.apply(op, operands)[top.index]
         return known[value, at]
 
     def _safe(self, op: Op, operands: list[Value], point: Point) -> list[Value]:
@@ -60,7 +61,7 @@ class Elements:
         is_zero = f.pure(arith.CmpI, divisor, f.constant(0, divisor.type), predicate="eq")
         return [dividend, f.pure(arith.Select, is_zero, f.constant(1, divisor.type), divisor)]
 
-    def apply(self, op: Op, operands: Values) -> Value:
+    def apply(self, op: Op, operands: Values) -> Values:
         """An elementwise op on scalars and vectors."""
         f, kind = self.f, op.results[0].type
         kind = kind.element if type(kind) is TensorType else kind
@@ -69,7 +70,7 @@ class Elements:
                 operands = [f.broadcast(each, operand.type.size) for each in operands]
                 kind = operand.type.with_element(kind)
                 break
-        return f.pure(type(op), *operands, type=kind, **op.attrs)
+        return f.pure(type(op), *operands, type=None if len(op.results) > 1 else kind, **op.attrs).owner.results  # type: ignore[union-attr]
 
     def call(self, body: Block, arguments: Values) -> list[Value]:
         """The scalar body of a reduction, scan or scatter, on scalars and vectors."""
@@ -78,7 +79,7 @@ class Elements:
             if op.constant:
                 values[op.results[0]] = self.f.constant(op.attrs["value"], op.results[0].type)
             elif is_elementwise(op):
-                values[op.results[0]] = self.apply(op, [values[operand] for operand in op.operands])
+                values.update(zip(op.results, self.apply(op, [values[each] for each in op.operands]), strict=True))
             else:
                 raise op.error("cannot be compiled inside the body of a reduction, scan or scatter")
         return [values[value] for value in body.terminator.operands]

@@ -8,7 +8,8 @@ from comp import Context
 from comp.hooks import resolve
 from comp.ir import Location, Op
 from comp_affine.machine import Machine
-from comp_codegen.kernel import Function
+from comp_codegen.formulas import call_formulas, formulas_of
+from comp_codegen.kernel import Function, Values
 from comp_codegen.observers import KernelObserverSpec
 from comp_hal.host import executable_of
 
@@ -18,6 +19,7 @@ class Library:
 
     def __init__(self, module: Op, context: Context) -> None:
         self.machine = Machine.of(module)
+        self.formulas = formulas_of(module)
         self._block = executable_of(module).body.entry
         self._count = len(self._block.ops)
         self._context = context
@@ -29,15 +31,17 @@ class Library:
         return f"{prefix}_{self._count}"
 
     def add(self, function: Op) -> None:
+        if self.formulas:
+            call_formulas(function, self)
         self._block.insert(function)
         for observe in self._observers:
             observe(function, self._context)
 
-    def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], None]) -> str:
+    def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], Values | None]) -> str:
         """The name of a function that kernels share. It is built when first asked for."""
         if key not in self._subroutines:
             f = Function(self.machine, loc)
-            build(f)
+            results = build(f) or ()
             self._subroutines[key] = self.name(prefix)
-            self.add(f.finish(self._subroutines[key], sym_visibility="private"))
+            self.add(f.finish(self._subroutines[key], results, sym_visibility="private"))
         return self._subroutines[key]

@@ -29,6 +29,7 @@ from comp.ir import (
     i8,
     index,
 )
+from comp.rewrite import is_dead
 from comp_affine import ops as affine
 from comp_affine import vector
 from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, Var, ceil_div, counter, expr, variable
@@ -77,9 +78,10 @@ class Function:
         self._serial += 1
         return f"{prefix}{self._serial}"
 
-    def finish(self, name: str, **attrs: Any) -> func.Func:
-        Builder(self.entry, loc=self.loc).create(func.Return, ())
-        attrs = {"sym_name": name, "function_type": FunctionType([arg.type for arg in self.entry.args], ()), **attrs}
+    def finish(self, name: str, results: Values = (), **attrs: Any) -> func.Func:
+        Builder(self.entry, loc=self.loc).create(func.Return, results)
+        type = FunctionType([arg.type for arg in self.entry.args], [result.type for result in results])
+        attrs = {"sym_name": name, "function_type": type, **attrs}
         return func.Func(attrs=attrs, regions=[Region([self.entry])], loc=self.loc)
 
     # Ops
@@ -100,9 +102,10 @@ class Function:
         op = cls(operands, (type,) if type else cls.result_types(operands, attrs), attrs, loc=self.loc)
         scope.block.insert(op)
         scope.keys.append(key)
-        result: Value = op.results[0]
-        self._built[key], depths[result] = result, depth
-        return result
+        for result in op.results:
+            depths[result] = depth
+        first = self._built[key] = op.results[0]
+        return first  # type: ignore[no-any-return]
 
     def read(self, cls: Any, *operands: Value, type: Type, written: int | None, **attrs: Any) -> Value:
         """A load from memory that was last written in the scope at depth `written`, or keeps changing if None."""
@@ -337,11 +340,11 @@ class Kernel(Function):
 
     def launch(self, name: str, cold: bool = False) -> Launch:
         for op in reversed(self.entry.ops):
-            if op.pure and not op.regions and not op.results[0].uses:
+            if op.pure and not op.regions and is_dead(op):
                 op.erase()
         inputs = {key: value for key, value in self._inputs.items() if value.uses or key in self._kept}
         for value in (*inputs.values(), *self._outputs):
             value.index = len(self.entry.args)
             self.entry.args.append(value)
         attrs = dict.fromkeys(("llvm.kernel", "llvm.cold") if cold else ("llvm.kernel",), UNIT)
-        return Launch(self.finish(name, **attrs), list(inputs), self._tasks, self._scratch_bytes)
+        return Launch(self.finish(name, (), **attrs), list(inputs), self._tasks, self._scratch_bytes)

@@ -15,6 +15,7 @@ from comp_codegen.emit.scan import emit_scan
 from comp_codegen.emit.scatter import emit_scatter
 from comp_codegen.emit.stages import emit_stages
 from comp_codegen.executable import Library
+from comp_codegen.formulas import formulas_of
 from comp_codegen.micro_kernels.specs import available
 from comp_codegen.schedule import Scheduler
 from comp_linalg.ops import Dispatch
@@ -24,8 +25,13 @@ _EMITTERS: dict[type, Any] = {Tiling: emit_stages, Updates: emit_scatter, Lines:
 
 def run(module: Op, context: Context) -> None:
     dispatches = [op for op in module.walk() if isinstance(op, Dispatch)]
-    if not dispatches:
-        return
+    if dispatches:
+        _lower(dispatches, module, context)
+    for formula in formulas_of(module).values():
+        formula.erase()
+
+
+def _lower(dispatches: list[Dispatch], module: Op, context: Context) -> None:
     library, scheduler = Library(module, context), Scheduler(module, context)
     micro_kernels = available(context.registry, library.machine)
     lowered: dict[Hashable, Kernels] = {}

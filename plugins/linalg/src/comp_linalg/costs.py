@@ -26,7 +26,7 @@ _OP_CYCLES = {
 
 def op_cycles(op: Op) -> int:
     """About how long an elementwise op takes on one vector."""
-    return _OP_CYCLES.get(op.op_name.partition(".")[2], 1)
+    return op.attrs.get("cycles") or _OP_CYCLES.get(op.op_name.partition(".")[2], 1)
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class CostModel:
     most_unrolled_trips, most_unrolled_ops = 8, 800  # of a loop that becomes straight code, before anything folds
     least_unrolled_elements = 1 << 14  # such state leaves the first cache between rounds, so fusing them pays
     least_folded_share = 1 / 3  # of a body's ops, that must fold away for unrolling to pay on smaller state
-    least_hot_elements = 1 << 10  # a few rounds on less, in no other loop, take a microsecond however they are compiled
+    least_formula_ops = 32  # fewer are not worth a call for each vector
     least_joined_launches = 3  # in a row; joining fewer saves less than the launch that is left
     most_joined_launches = 4000  # in one kernel, on whose stack their arguments lie
     most_joined_scratch_bytes = 32 << 20  # for each thread; beyond it the host's buffers are the better home

@@ -18,6 +18,7 @@ from comp.ir import (
     Attr,
     Body,
     Dialect,
+    FunctionType,
     IndexType,
     IntegerType,
     Op,
@@ -33,6 +34,7 @@ from comp.ir import (
     attr,
     codecs,
     element_type,
+    with_element,
 )
 from comp_affine.index_map import BARE_MAP, INDEX_MAP, IndexMap
 from comp_std import arith
@@ -202,6 +204,55 @@ class Contract(Op):
         if len(self.holds) not in (0, 2) or not all(isinstance(name, str) for name in self.holds):
             raise self.error("needs `holds` to name one type for each operand")
         self.expect_result(domain.with_shape(domain.shape[: -self.count]))
+
+
+@linalg.op("formula", isolated=True)
+class Formula(Op):
+    """A function of scalars, made of elementwise ops and constants."""
+
+    sym_name: Attr[str]
+    body: Body
+    syntax = "symbol($sym_name) $attributes $body"
+
+    @property
+    def signature(self) -> FunctionType:
+        block = self.body.entry
+        return FunctionType([value.type for value in block.args], [value.type for value in block.terminator.operands])
+
+    def verify(self) -> None:
+        if len(self.body.blocks) != 1 or not self.signature.inputs or not self.signature.results:
+            raise self.error("needs one block, which takes and yields scalars")
+        if any(hasattr(type, "shape") for type in (*self.signature.inputs, *self.signature.results)):
+            raise self.error(f"works on scalars, not as {self.signature}")
+        for op in self.body.entry.ops[:-1]:
+            if not (op.constant or "elementwise" in op.traits) or type(op) is Apply:
+                raise op.error("cannot be part of a formula")
+
+
+@linalg.op("apply", pure=True, elementwise=True)
+class Apply(Op):
+    """A `linalg.formula` at each element of operands of one shape. `cycles` is about what one vector takes."""
+
+    formula: Attr[str] = attr(codec=codecs.SYMBOL)
+    scalars: Attr[FunctionType]
+    cycles: Attr[int]
+    arguments: Operands[Any]
+    outputs: Results[Any]
+    syntax = "$formula($arguments) $attrs : $signature"
+
+    @classmethod
+    def result_types(cls, operands: Sequence[Value], attrs: dict[str, Any]) -> Sequence[Type]:
+        return [with_element(operands[0].type, element) for element in attrs["scalars"].results]
+
+    def verify_symbols(self, symbols: dict[str, Op]) -> None:
+        formula = symbols.get(self.formula)
+        if not isinstance(formula, Formula) or formula.signature is not self.scalars:
+            raise self.error(f"needs @{self.formula} to be a linalg.formula of the type {self.scalars}")
+        types = [value.type for value in (*self.operands, *self.results)]
+        if not self.operands or types != [
+            with_element(types[0], t) for t in self.scalars.inputs + self.scalars.results
+        ]:
+            raise self.error(f"needs operands and results of one shape, with the elements of {self.scalars}")
 
 
 @linalg.op("barrier", pure=True)

@@ -201,7 +201,7 @@ class Scalarizer:
 
     # What `comp_linalg.meaning` asks of an evaluator. Straight code is at no particular point.
 
-    def apply(self, op: Op, operands: Values) -> Value:
+    def apply(self, op: Op, operands: Values) -> Values:
         return self._scalars.apply(op, operands)
 
     def constant(self, number: Any, type: Type) -> Value:

@@ -1,7 +1,8 @@
 """The pass `codegen-unroll`: a few fixed rounds of elementwise work become straight code.
 
 What depends on the round alone then folds, and fusion runs all the rounds on each element in registers. JAX's random
-bits need both: their rotations come from a table that the loop carries.
+bits need both: their rotations come from a table that the loop carries. Long code becomes a formula, which all
+loops like it share.
 """
 
 from __future__ import annotations
@@ -12,24 +13,24 @@ from typing import Any
 from comp import Context
 from comp.ir import Block, Builder, DenseAttr, IntegerType, Op, TensorType, Value, attributes_key, element_type
 from comp.rewrite import fold_op
+from comp_codegen.loops.summaries import Summary, summarize
 from comp_codegen.loops.trips import trip_count
 from comp_hal.host import host_functions
 from comp_linalg.costs import CostModel
+from comp_linalg.formulas import Formulas
 from comp_linalg.ops import View
 from comp_linalg.simplify import fold_view
 from comp_std import arith, scf, tensor
 
 
 def run(module: Op, context: Context) -> None:
+    formulas = Formulas(module)
     for function in host_functions(module):
-        copier = _Copier(function.entry)
+        unroller = _Unroller(function.entry, formulas)
         for loop in [op for op in function.walk() if isinstance(op, scf.While)]:
             trips = trip_count(loop)
             if trips is not None and _pays(loop, trips):
-                b, state = Builder.before(loop), list(loop.inits)
-                for _ in range(trips):
-                    state = copier.inline(b, loop.after.entry, state)
-                loop.replace_with(state)
+                unroller.replace(loop, trips)
 
 
 def _pays(loop: scf.While, trips: int) -> bool:
@@ -38,16 +39,67 @@ def _pays(loop: scf.While, trips: int) -> bool:
     ops = loop.walk()[1:]
     if trips * len(ops) > CostModel.most_unrolled_ops or not all(map(_keeps_elements_apart, ops)):
         return False
-    if any(map(_is_big, loop.inits)):
-        return True
-    size = max(getattr(init.type, "size", 1) for init in loop.inits)
-    is_hot = size >= CostModel.least_hot_elements or _is_repeated(loop)
-    return is_hot and _folded_share(loop) >= CostModel.least_folded_share
+    return any(map(_is_big, loop.inits)) or _folded_share(loop) >= CostModel.least_folded_share
 
 
-def _is_repeated(op: Op) -> bool:
-    parent = op.parent_op
-    return parent is not None and (isinstance(parent, (scf.While, scf.For)) or _is_repeated(parent))
+class _Unroller:
+    """A loop that is like an earlier one takes that one's formula, and is never copied."""
+
+    def __init__(self, entry: Block, formulas: Formulas) -> None:
+        self.copier, self.formulas = _Copier(entry), formulas
+        self.earlier: dict[Hashable, tuple[Summary, list[Value]]] = {}
+
+    def replace(self, loop: scf.While, trips: int) -> None:
+        b, used = Builder.before(loop), [result for result in loop.results if result.uses]
+        key, inputs = _structure(loop, trips)
+        if key not in self.earlier:
+            first, state = loop.prev, list(loop.inits)
+            for _ in range(trips):
+                state = self.copier.inline(b, loop.after.entry, state)
+            copies = _between(first, loop)
+            summary = summarize(set(copies), [state[result.index] for result in used], self.formulas) if used else None
+            if summary is None:
+                loop.replace_with(state)
+                return
+            for op in reversed(copies):
+                op.erase()
+            self.earlier[key] = summary, inputs
+        summary, twins = self.earlier[key]
+        for old, new in zip(used, summary.apply(b, dict(zip(twins, inputs, strict=True))), strict=True):
+            old.replace_uses(new)
+        loop.erase()
+
+
+def _between(first: Op | None, last: Op) -> list[Op]:
+    """Constants are left out, since the copier shares them."""
+    ops, op = [], last.prev
+    while op is not None and op is not first:
+        ops.append(op)
+        op = op.prev
+    return [op for op in reversed(ops) if not op.constant]
+
+
+def _structure(loop: scf.While, trips: int) -> tuple[Hashable, list[Value]]:
+    """A key that is equal for loops that compute the same, and what this one takes that is not constant."""
+    body, inputs = loop.after.entry, []
+    numbers: dict[Value, Hashable] = {argument: argument.index for argument in body.args}
+
+    def number(value: Any) -> Hashable:
+        if _is_constant(value):
+            return value.type, attributes_key(value.owner.attrs)
+        if value not in numbers:
+            numbers[value] = len(numbers), value.type
+            inputs.append(value)
+        return numbers[value]
+
+    key: list[Any] = [trips, *(bool(result.uses) for result in loop.results), *map(number, loop.inits)]
+    for op in body.ops:
+        if not op.constant:
+            key += type(op), attributes_key(op.attrs), *map(number, op.operands)
+            for result in op.results:
+                numbers[result] = len(numbers)
+                key.append(result.type)
+    return tuple(key), inputs
 
 
 def _folded_share(loop: scf.While) -> float:
@@ -118,7 +170,8 @@ class _Copier:
 def _fold(op: Op, b: Builder) -> Any:
     if isinstance(op, tensor.FromElements) and len(op.operands) == 1 and _is_constant(op.operands[0]):
         return arith.constant(b, DenseAttr(op.result.type, op.operands[0].owner.value))  # type: ignore[union-attr]
-    return fold_view(op, b) if isinstance(op, View) else fold_op(op, b)
+    folded = fold_view(op, b) if isinstance(op, View) else fold_op(op, b)
+    return folded[0] if isinstance(folded, list) and len(folded) == 1 else folded
 
 
 def _is_big(value: Value) -> bool:

@@ -50,6 +50,9 @@ class Recomputing:
                 cycles = 0  # So is a costly source that is stretched.
         elif type(op) is Reduce:
             cycles *= volume(indexer.reduced_axes(op))
-        elif any(operand in self.once_only and len(operand.uses) == 1 for operand in op.operands):
+        elif len(op.results) == 1 and any(
+            operand in self.once_only and len(operand.uses) == 1 for operand in op.operands
+        ):
             self.once_only.add(result)
-        self.cycles[result] = cycles
+        for each in op.results:
+            self.cycles[each] = cycles

@@ -17,7 +17,7 @@ from comp_linalg.fusion.borders import escapes
 from comp_linalg.fusion.recomputing import ALWAYS_STORED, Recomputing
 from comp_linalg.indexing import Index, Indexer, indices, is_gathered, is_too_long, item_bytes
 from comp_linalg.meaning import meaning_of
-from comp_linalg.ops import Barrier, Contract, Reduce, View
+from comp_linalg.ops import Apply, Barrier, Contract, Reduce, View
 from comp_linalg.ties import is_fusible
 from comp_linalg.variance import Variance
 
@@ -84,7 +84,9 @@ def find_roots(block: Block, indexer: Indexer, costs: CostModel, variance: Varia
             roots.append(Root(op, position, axes, variance.levels[result], is_needed_whole or type(op) is Barrier))
             uses = {(roots[-1], indices(axes)): Site(tuple(axes))}
         else:
-            uses = demand.uses.pop(result)
+            uses = demand.of(op)
+            for value in op.results:
+                demand.uses.pop(value, None)
         for (root, at), site in uses.items():
             demand.compute(op, root, at, site)
     for value, uses in demand.uses.items():
@@ -100,6 +102,12 @@ class _Demand:
         self.indexer, self.costs, self.recomputing = indexer, costs, recomputing
         self.uses: dict[Value, Uses] = {}
         self.in_memory: set[Value] = set()  # the rows of contractions
+
+    def of(self, op: Op) -> Uses:
+        """Where any of an op's results is wanted."""
+        if len(op.results) == 1:
+            return self.uses[op.results[0]]
+        return {key: site for value in op.results for key, site in self.uses.get(value, {}).items()}
 
     def compute(self, op: Any, root: Root, at: Index, site: Site) -> None:
         """Note that a root computes an op at an index, and so wants elements of its operands."""
@@ -159,9 +167,11 @@ class _Judge:
 
     def is_stored(self, op: Any) -> bool:
         result, kind, costs = op.results[0], type(op), self.costs
-        if kind in ALWAYS_STORED or len(op.results) > 1 or result in self.demand.in_memory:
+        if kind in ALWAYS_STORED or not self.demand.in_memory.isdisjoint(op.results):
             return True
-        uses = self.demand.uses[result]
+        if len(op.results) > 1 and kind is not Apply:
+            return True
+        uses = self.demand.of(op)
         if kind is Reduce and any(site.copies > costs.unrolled_reduction for site in uses.values()):
             return True
         if result in self.recomputing.once_only:
@@ -177,7 +187,7 @@ class _Judge:
                 return True
             if not op.map.guards:  # It costs nothing itself, so its source is judged in its place.
                 return (is_crowded or any(is_too_long(at) for _, at in uses)) and size <= self.indexer.size(source)
-        elif len(result.uses) == 1 and type(next(iter(result.uses))) is Reduce:
+        elif len(op.results) == len(result.uses) == 1 and type(next(iter(result.uses))) is Reduce:
             return False
         evaluations = 0
         for (root, at), site in uses.items():

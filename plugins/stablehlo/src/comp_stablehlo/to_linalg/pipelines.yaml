@@ -6,6 +6,7 @@ pipelines:
       - stablehlo-simplify
       - stablehlo-expand-algorithms
       - stablehlo-to-linalg-ext
+      - stablehlo-share-formulas
       - chlo-to-stablehlo: {keep: [chlo.erf, chlo.erfc]}
       - stablehlo-expand-complex
       - stablehlo-to-linalg

@@ -16,6 +16,11 @@ PASSES = [
         per_function=True,
     ),
     PassSpec(
+        "stablehlo-share-formulas",
+        "Expand each long special function that is used several times once, as a linalg.formula.",
+        run="comp_stablehlo.to_linalg.formulas:run",
+    ),
+    PassSpec(
         "stablehlo-to-linalg",
         "Lower StableHLO to linalg and arith, on signless integers and with complex numbers as two tensors.",
         run="comp_stablehlo.to_linalg.passes:to_linalg",
