@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from tests.lowered import lowered_until
 
 

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-
-import comp
-
 from tests.differential import rounds
 from tests.differential.generator import Generator
 from tests.differential.oracle import Options, judge
 from tests.differential.program import Program
 from tests.lowered import lowered_until
+
+import comp
 
 
 def applied(names, type):
