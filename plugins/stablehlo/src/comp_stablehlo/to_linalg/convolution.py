@@ -20,6 +20,7 @@ from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.to_linalg.contraction import contract
 from comp_stablehlo.to_linalg.movement import padded_extent, read, signed
 from comp_stablehlo.to_linalg.translation import Translation, rules
+from comp_std import arith
 
 
 class _Axis(NamedTuple):
@@ -40,15 +41,21 @@ def _axes(op: Any, t: Translation, i: int, low: Extent, high: Extent) -> list[_A
     outputs = t.shape(op.result)[numbers.output_spatial_dimensions[i]]
     taps = t.shape(op.rhs)[numbers.kernel_spatial_dimensions[i]]
     is_transposed = period > 1 and op.window_strides[i] == op.rhs_dilation[i] == 1
-    if not (is_transposed and isinstance(outputs, int) and isinstance(taps, int) and isinstance(low, int)):
+    if not (is_transposed and isinstance(taps, int) and isinstance(low, int)):
         extent = t.shape(op.lhs)[numbers.input_spatial_dimensions[i]]
         return [_Axis(outputs, taps, padded_extent(t, extent, low, high, period), low, period)]
     first, shift = divmod(taps - 1 - low, period)
-    count, (fewest, longer) = (shift + outputs - 1) // period + 1, divmod(taps, period)
+    count, (fewest, longer) = _divided(t, padded_extent(t, outputs, shift, period - 1, 1), period), divmod(taps, period)
     groups = ((range(longer), fewest + 1), (range(longer, period), fewest))
     return [
-        _Axis(count, n, count + n - 1, n - 1 - first, 1, phases, period, shift) for phases, n in groups if phases and n
+        _Axis(count, n, padded_extent(t, count, n - 1, 0, 1), n - 1 - first, 1, phases, period, shift)
+        for phases, n in groups
+        if phases and n
     ]
+
+
+def _divided(t: Translation, extent: Extent, by: int) -> Extent:
+    return extent // by if isinstance(extent, int) else t.b.emit(arith.DivSI, extent, arith.constant(t.b, by))
 
 
 def _convolve(op: Any, t: Translation, axes: Sequence[_Axis]) -> list[Value]:
