@@ -25,12 +25,14 @@ class SharedLoops:
         self._least_slices = 1.0  # in a tile, for its vectors and register tiles to be full
         self._multiple = 1
         self._is_static = True
+        self._has_open_slices = False  # whose size is not known
 
     def add_stage(self, shape: Sequence[Expr], shared: Sequence[int], bytes: int, cycles: float) -> None:
         """`shared` has the dimension of the row-major stage that each loop runs along."""
         self.cycles += cycles + bytes / self.costs.cache_bytes_per_cycle
         self.held_bytes += bytes
         self._is_static &= not any(extent.terms for extent in shape)
+        self._has_open_slices |= any(extent.terms for dim, extent in enumerate(shape) if dim not in shared)
         deepest = max(shared, default=0)
         if any(dim not in shared and shape[dim] is not ONE for dim in range(deepest)):
             # A slice lies in pieces, so a tile needs enough of them side by side. Only the last loop can give that.
@@ -63,6 +65,10 @@ class SharedLoops:
             return True
         tiles = self.slices / self._least_slices
         certain = math.prod(extent.offset for extent in self.extents if not extent.terms)
+        # One dynamic loop may be a batch of one, and then a single thread would do products of any size.
+        is_batch = sum(bool(extent.terms) for extent in self.extents) == 1 and self._has_open_slices
+        if is_batch and self._panels and certain < costs.least_tasks:
+            return False
         if min(certain, tiles) < costs.least_tasks and self.cycles > costs.short_task_cycles * max(tiles, 1):
             return False
         return self.slices >= costs.least_tasks and tiles >= 2 and self.held_bytes <= room * tiles

@@ -15,7 +15,7 @@ from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.ops import Reduce
 from comp_linalg.reductions.bins import privatise
-from comp_linalg.reductions.contract import contract
+from comp_linalg.reductions.contract import contract, in_fixed_order
 from comp_linalg.reductions.scans import split_scan
 from comp_linalg.reductions.short_rows import transpose_short_rows
 from comp_linalg.reductions.split import split
@@ -43,6 +43,7 @@ def run(function: Op, context: Context) -> None:
         if not reductions:
             continue
         indexer = bypass_ties(block)
+        fixed = in_fixed_order(block.ops)
         for op in reductions:
-            contract(op, indexer, costs, variance, level)
+            contract(op, indexer, costs, variance, level, fixed)
         transpose_short_rows(block.ops, bypass_ties(block), costs)

@@ -10,6 +10,7 @@ from comp_affine.index import ONE, Expr, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg import build
 from comp_linalg.costs import CostModel
+from comp_linalg.fusion.borders import escapes
 from comp_linalg.indexing import Indexer, Origin, indices, is_immediate, item_bytes, splat_of
 from comp_linalg.ops import Contract, Reduce, View
 from comp_linalg.ties import as_extents, is_fusible, tied
@@ -29,7 +30,17 @@ class _Factor(NamedTuple):
     is_stored: bool
 
 
-def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance, level: int) -> None:
+def in_fixed_order(ops: list[Op]) -> set[Value]:
+    """The values that reach an op which needs them row-major, with no reduction on the way."""
+    fixed: set[Value] = set()
+    for op in reversed(ops):
+        for value in op.results:
+            if escapes(op) or any(type(user) is not Reduce and user.results[0] in fixed for user in value.uses):
+                fixed.add(value)
+    return fixed
+
+
+def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance, level: int, fixed: set[Value]) -> None:
     product: Any = op.inputs[0].owner
     element = op.results[0].type.element
     if type(product) is not PRODUCTS.get(op.operator) or element not in _TILED_TYPES or splat_of(op.inits[0]) != 0:
@@ -60,6 +71,8 @@ def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance,
         return
     last = _last_dimension(op.results[0])
     wanted = variables([space.moves[kept[last].var]]) if kept[last].extent is not ONE else frozenset()
+    if op.results[0] not in fixed:  # It can lie as the weights suit, so that a network keeps one layout throughout.
+        wanted |= {axis.var for factor in factors if factor.steady for axis in factor.own}
     choices = [
         (_tiled_cycles(rows, columns, summed, wanted, costs), rows, columns)
         for rows, columns in (factors, factors[::-1])

@@ -11,6 +11,9 @@ from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.tensors import Extent, Tensor
 from comp_stablehlo.tensors.nn.windows import Window
 
+_FEW_OUTPUTS = 4
+"""With fewer in a group no register tile packs the kernel, so it is stored with the channels last, for vectors."""
+
 
 def convolve(x: Tensor, kernel: Tensor, window: Window, groups: int = 1, element: Any = None) -> Tensor:
     """`kernel` is [outputs, inputs / groups, *taps]."""
@@ -46,14 +49,19 @@ def _emit(
     x: Tensor, kernel: Tensor, window: Window, groups: int, places: Sequence[Extent], element: Any, spread: Any = None
 ) -> Tensor:
     t.require_equal(x.shape[1], kernel.shape[1] * groups, "a convolution has {0} input channels, but a kernel for {1}")
-    spatial = tuple(range(2, x.rank))
+    spatial, outputs = tuple(range(2, x.rank)), kernel.shape[0]
+    inputs_at, outputs_at, taps_at = 1, 0, spatial
+    if outputs in range(groups * _FEW_OUTPUTS):
+        turned = kernel.transpose([*spatial, 1, 0])
+        kernel = t.emit(hlo.OptimizationBarrier, [turned], shape=turned.shape)
+        inputs_at, outputs_at, taps_at = window.rank, window.rank + 1, tuple(range(window.rank))
     return t.emit(
         hlo.Convolution,
         x,
         kernel,
-        shape=[x.shape[0], kernel.shape[0], *places],
+        shape=[x.shape[0], outputs, *places],
         element=element,
-        numbers=hlo.ConvNumbers(0, 1, spatial, 1, 0, spatial, 0, 1, spatial),
+        numbers=hlo.ConvNumbers(0, 1, spatial, inputs_at, outputs_at, taps_at, 0, 1, spatial),
         feature_group_count=groups,
         batch_group_count=1,
         given_strides=window.strides,
