@@ -13,6 +13,8 @@ Extent: TypeAlias = "int | Value"
 
 BROADCAST = "shape.broadcast"
 """Marks the select that broadcasts its last two operands, and the assertion that its two values can be."""
+WHEN_TAKEN = "shape.checked_when_taken"
+"""Marks a branch whose shapes need to fit only in the region that runs."""
 
 
 def extents(value: Value, b: Builder | None = None) -> list[Extent]:

@@ -9,7 +9,8 @@ shape is like a type: it is checked before any kernel uses it, whichever branch 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -56,7 +57,7 @@ class Solver:
         self._sites: dict[Op | Block, Site] = {}
         self._order: dict[Op | Block, int] = {}
         self._number(function, count().__next__)
-        self.entry = self.site(function.regions[0].entry)
+        self.entry = self._floor = self.site(function.regions[0].entry)
 
     def _number(self, parent: Op, fresh: Callable[[], int]) -> None:
         for region in parent.regions:
@@ -287,16 +288,24 @@ class Solver:
 
     # Requirements
 
+    @contextmanager
+    def confined_to(self, block: Block) -> Iterator[None]:
+        """What is required meanwhile is checked inside a block, and so teaches nothing about extents from outside."""
+        outer, stretched = self._floor, {size: set(members) for size, members in self._stretched.items()}
+        self._floor = self.site(block)
+        yield
+        self._floor, self._stretched = outer, stretched
+
     def require(self, truth: Size, message: str, shown: Sequence[Size] = ()) -> None:
         """Fail unless the truth holds: now if that is known, else at run time. `{0}`, ... stand for `shown`."""
         truth, shown = self.resolve(truth), [self.resolve(size) for size in shown]
         if truth == 1 or truth in self._checked:
             return
-        if truth == 0 and all(isinstance(size, int) for size in shown):
+        if truth == 0 and self._floor is self.entry and all(isinstance(size, int) for size in shown):
             for position, size in enumerate(shown):
                 message = message.replace(f"{{{position}}}", str(size))
             raise Error(message, self.op.loc)
-        b = self.builder(self.site_of(truth, *shown))
+        b = self.builder(max(self.site_of(truth, *shown), self._floor, key=lambda site: site.order))
         b.create(cf.Assert, self._condition(b, truth), [self.value(size) for size in shown], message=message)
         if b.anchor is self.site_of(truth).marker:
             self._learn(truth)

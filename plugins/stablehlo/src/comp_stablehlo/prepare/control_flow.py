@@ -52,7 +52,7 @@ def _while(op: hlo.While, b: Builder) -> Sequence[Value]:
 def _if(op: hlo.If, b: Builder) -> Sequence[Value]:
     types = types_of(op.results)
     regions = [_yielding(region, types) for region in op.regions]
-    return b.create(scf.If, b.emit(tensor.Extract, op.pred, []), types=types, regions=regions).results
+    return b.create(scf.If, b.emit(tensor.Extract, op.pred, []), types=types, regions=regions, **op.attrs).results
 
 
 def _case(op: hlo.Case, b: Builder) -> Sequence[Value]:

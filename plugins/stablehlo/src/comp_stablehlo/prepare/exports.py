@@ -10,7 +10,20 @@ import numpy as np
 from comp.context import Context, Settings
 from comp.errors import Error
 from comp.files.names import ArgumentNames
-from comp.ir import DTYPES, DYNAMIC, UNIT, Builder, DenseAttr, DictAttr, Op, TensorType, TupleType, Value, references
+from comp.ir import (
+    DTYPES,
+    DYNAMIC,
+    UNIT,
+    Builder,
+    DenseAttr,
+    DictAttr,
+    Op,
+    TensorType,
+    TupleType,
+    UnrankedTensorType,
+    Value,
+    references,
+)
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_std import func, tensor
 from comp_std.interface import Interface
@@ -76,6 +89,8 @@ def _donated(function: func.Func, positions: Sequence[int]) -> tuple[int, ...]:
 
 
 def _fits(type: Any, shape: Sequence[int]) -> bool:
+    if isinstance(type, UnrankedTensorType):
+        return min(shape, default=0) >= 0
     if not isinstance(type, TensorType) or type.rank != len(shape):
         return False
     triples = zip(shape, type.shape, hlo.bounds_of(type), strict=True)
@@ -111,7 +126,7 @@ def bind(function: func.Func, params: Mapping[str, Any], spare: bool = False) ->
             raise Error(f"the parameter '{name}' is {array.dtype}{list(array.shape)}, but must be {declared}")
         if argument.index in bound:
             raise Error(f"the parameter '{name}' names an argument that another has already bound")
-        value = b.emit(hlo.Constant, value=DenseAttr(declared.with_shape(array.shape), array))
+        value = b.emit(hlo.Constant, value=DenseAttr(TensorType(array.shape, declared.element), array))
         _stand_in(function, argument, value, declared)
         bound.add(argument.index)
     updated = Interface.of(function).updated
@@ -134,6 +149,6 @@ def _refine(function: func.Func, shapes: Sequence[tuple[int, ...] | None]) -> No
         if shape is not None:
             if not _fits(declared, shape):
                 raise Error(f"argument {argument.index} is {declared}, and cannot have the shape {list(shape)}")
-            argument.type = declared.with_shape(shape)
+            argument.type = TensorType(shape, declared.element)
             _stand_in(function, argument, argument, declared)
     function.update_type()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from comp.ir import DYNAMIC, Block, Op, TensorType, Value, index
-from comp_shape.extents import BROADCAST
+from comp_shape.extents import BROADCAST, WHEN_TAKEN
 from comp_shape.polynomial import Polynomial, Size
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare.windows import DynamicReduceWindow
@@ -49,7 +50,8 @@ class Analysis(Facts):
     def _visit_regions(self, op: Op) -> None:
         for block in (block for region in op.regions for block in region.blocks):
             self._measure(block.args)
-            self._visit_block(block)
+            with self.confined_to(block) if WHEN_TAKEN in op.attrs else nullcontext():
+                self._visit_block(block)
 
     def _measure(self, values: Sequence[Value]) -> None:
         """Ask these values for their extents at run time."""

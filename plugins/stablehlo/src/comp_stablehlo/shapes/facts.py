@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from comp.ir import Op, TensorType, Value
+from comp.ir import Block, Op, TensorType, Value
 from comp_shape.polynomial import Polynomial, Size, product
 from comp_shape.solver import Solver
 from comp_stablehlo.shapes.tracing import Tracer
@@ -32,6 +33,13 @@ class Facts:
         if not isinstance(value.type, TensorType) or not value.type.is_static:
             raise self.solver.op.error(f"cannot tell the shape of its operand {value.type}")
         return list(value.type.shape)
+
+    @contextmanager
+    def confined_to(self, block: Block) -> Iterator[None]:
+        checked = set(self._sound), set(self._countable)
+        with self.solver.confined_to(block):
+            yield
+        self._sound, self._countable = checked
 
     def require(self, truth: Size, message: str, *shown: Size) -> None:
         if truth != 1:

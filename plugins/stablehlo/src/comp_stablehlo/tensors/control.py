@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from comp.ir import DYNAMIC, Block, Region, TensorType, Value, i1, i64
+from comp.ir import DYNAMIC, UNIT, Block, Region, TensorType, Value, i1, i64
+from comp_shape.extents import WHEN_TAKEN
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.prepare import building
 from comp_stablehlo.tensors import extents as ex
@@ -86,7 +87,7 @@ def _fitting(value: Value, pattern: Pattern) -> Tensor:
 
 
 def cond(condition: Tensor, yes: Callable[[], Sequence[Tensor]], no: Callable[[], Sequence[Tensor]]) -> list[Tensor]:
-    """The results of one of two functions, whose extents may differ."""
+    """The results of one of two functions, whose extents may differ. Only the one that runs has its shapes checked."""
     (first, these), (second, those) = _trace(yes, (), ()), _trace(no, (), ())
     if [(x.rank, x.element) for x in these] != [(x.rank, x.element) for x in those]:
         raise refuse(f"one branch gives {[x.value.type for x in these]}, the other {[x.value.type for x in those]}")
@@ -95,6 +96,7 @@ def cond(condition: Tensor, yes: Callable[[], Sequence[Tensor]], no: Callable[[]
         extents = zip(x.value.type.shape, y.value.type.shape, strict=True)
         types.append(TensorType([m if m == n else DYNAMIC for m, n in extents], x.element))
     made = builder().create(hlo.If, condition.reshape(()).to(i1).value, types=types, regions=[first, second])
+    made.attrs[WHEN_TAKEN] = UNIT
     return [Tensor(result) for result in made.results]
 
 

@@ -84,7 +84,7 @@ def gru(
 
 def lstm(
     inputs: Tensor,
-    weights: Tensor,
+    weights: Tensor | Activation,
     hidden: Tensor,
     memory: Tensor,
     *,
@@ -98,13 +98,13 @@ def lstm(
 ) -> list[Tensor]:
     """The gates are i (input), f (forget), g (candidate) and o (output). `peepholes` has all but g, in that order.
 
-    If they are `coupled`, f is 1 - i. `projection` is [outputs, hidden].
+    If they are `coupled`, f is 1 - i. `projection` is [outputs, hidden]. `weights` may be what multiplies by them.
     """
     gate, candidate, squash = activations
     peeps = {} if peepholes is None else _gates(peepholes, order.replace("g", ""))
 
     def cell(x: Tensor, h: Tensor, c: Tensor) -> list[Tensor]:
-        sums = _gates(x + h @ weights.mT, order)
+        sums = _gates(x + (h @ weights.mT if isinstance(weights, Tensor) else weights(h)), order)
 
         def opened(name: str, c: Tensor) -> Tensor:
             return gate(sums[name] + peeps[name] * c if peeps else sums[name])

@@ -46,8 +46,9 @@ def sample(x: Tensor, images: Tensor, point: Sequence[Tensor], filter: Filter | 
 
 def grid_sample(x: Tensor, grid: Tensor, filter: Filter | None, border: str, align_corners: bool) -> Tensor:
     """`grid` is [batch, *points, xyz], from -1 to 1. `reflect` mirrors at the place that -1 and 1 stand for."""
-    if grid.rank != x.rank or grid.shape[-1] != x.rank - 2:
+    if grid.rank != x.rank:
         raise t.refuse(f"cannot sample {list(x.shape)} on a grid of {list(grid.shape)}")
+    t.require_equal(grid.shape[-1], x.rank - 2, "a grid has {0} coordinates for an image of {1} dimensions")
     point = []
     for axis, extent in enumerate(x.shape[2:]):
         unit = widened(grid)[..., -1 - axis] + 1
