@@ -47,7 +47,8 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
     if folder is None or target.fingerprint is None or not installed:
         return None
     data = source.data if isinstance(source.data, bytes) else source.data.encode(errors="surrogatepass")
-    if len(data) + size_of(settings.params) > MAX_BYTES // 2:
+    companions = [state for path in source.companions(registry) for state in _file_states(path)]
+    if len(data) + size_of(settings.params) + sum(size for _, size, _ in companions) > MAX_BYTES // 2:
         return None
     facts = [
         _plugin_stamp(registry),
@@ -58,6 +59,7 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
             item for item in os.environ.items() if item[0].startswith("COMP_") and item[0] not in _RUN_TIME_VARIABLES
         ),
         (source.name, type(source.data), len(data)),
+        companions,
         *choices,
     ]
     digest = hashlib.sha256(ascii(facts).encode())

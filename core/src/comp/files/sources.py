@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from os import PathLike
 
 from comp.errors import Error
 from comp.files import decode, read_bytes
-from comp.hooks import resolve
+from comp.hooks import FormatSpec, resolve
 from comp.ir import Module, verify
 from comp.ir.collector import collector_paused
 from comp.ir.float_mode import ieee_mode
@@ -61,6 +62,16 @@ class Input:
         head = self.data[:HEAD_BYTES]
         return head if isinstance(head, bytes) else head.encode(errors="replace")
 
+    def format_in(self, registry: Registry) -> FormatSpec | None:
+        formats = registry.formats.values() if isinstance(self.data, bytes) else ()
+        return next((spec for spec in formats if resolve(spec.matches)(self.head)), None)
+
+    def companions(self, registry: Registry) -> list[str]:
+        """The other files that reading it may open."""
+        spec = self.format_in(registry)
+        found = resolve(spec.companions)(self.data, self.name) if spec and spec.companions else ()
+        return sorted(os.path.abspath(path) for path in found if os.path.isfile(path))
+
 
 def read_module(source: Input, registry: Registry) -> Module:
     with collector_paused(), ieee_mode():
@@ -71,10 +82,8 @@ def read_module(source: Input, registry: Registry) -> Module:
 
 def _read_unverified(source: Input, registry: Registry) -> Module:
     data, head = source.data, source.head
-    if isinstance(data, bytes):
-        for spec in registry.formats.values():
-            if resolve(spec.matches)(head):
-                return resolve(spec.read)(data, registry, source.name)
+    if spec := source.format_in(registry):
+        return resolve(spec.read)(data, registry, source.name)
     if any(head.startswith(loader.magic) for loader in registry.loaders.values()):
         raise Error(f"{source.name} is a compiled program", hint="use `comp run` or `comp.load`, or give its source")
     for start, kind, hint in _WRONG_KINDS:

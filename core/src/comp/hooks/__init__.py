@@ -112,12 +112,15 @@ class FormatSpec:
 
     `matches(head)` gets a file's first 64 bytes, and should import nothing heavy.
     `read(data, registry, filename)` gets all of its bytes, and returns a module, which the kernel verifies.
+    `companions(data, filename)`, if given, returns the paths of the other files that `read` may open. Their sizes and
+    times are part of the compile cache's key. It too should import nothing heavy.
     """
 
     name: str
     summary: str
     matches: Ref
     read: Ref
+    companions: Ref = None
 
 
 @dataclass(frozen=True)

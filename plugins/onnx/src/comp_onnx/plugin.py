@@ -29,9 +29,18 @@ def _read(data: bytes, registry: Any, filename: str) -> Any:
     return read(data, filename)
 
 
+def _data_files(data: bytes, filename: str) -> set[Path]:
+    """The values of the entries called `location`. A cached model is not parsed, so they are found in its bytes."""
+    files = set()
+    for entry in re.finditer(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])", data):
+        length = sum((byte & 0x7F) << 7 * position for position, byte in enumerate(entry[1]))
+        files.add(Path(filename).parent / data[entry.end() : entry.end() + length].decode(errors="replace"))
+    return files
+
+
 @hookimpl
 def comp_formats() -> list[FormatSpec]:
-    return [FormatSpec("onnx", "An ONNX model.", matches=_is_model, read=_read)]
+    return [FormatSpec("onnx", "An ONNX model.", matches=_is_model, read=_read, companions=_data_files)]
 
 
 @hookimpl

@@ -11,11 +11,13 @@ from onnx import helper
 from comp.errors import Error
 from comp.ir import DTYPES, Block, Builder
 from comp_onnx.convert.support import drop_unused
+from comp_onnx.convert.table import NotConstant
 from comp_onnx.dialect import UNDECLARED, Node, Yield
 from comp_onnx.reader.graph import GraphReader
 from comp_onnx.reader.model import opset_in
 from comp_onnx.reader.tensors import Weights
 from comp_onnx.schemas import Schema
+from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Tensor
 
 
@@ -37,6 +39,8 @@ def expand(op: Node, schema: Schema, opset: int, inputs: Sequence[Any]) -> tuple
         data = definition.get_context_dependent_function_with_opset_version(version, node.SerializeToString(), types)
     body = onnx.FunctionProto.FromString(data)
     if not body.node:
+        if not all(t.is_static(value.shape) for value in inputs if isinstance(value, Tensor)):
+            raise NotConstant("needs to know more of its inputs' shapes when compiling")
         raise Error("has no definition for these inputs and attributes")
     defined = {*body.input, *(name for inner in body.node for name in inner.output)}
     while len(body.output) > len(op.results) or body.output[-1] not in defined:

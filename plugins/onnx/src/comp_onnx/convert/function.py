@@ -9,7 +9,7 @@ from comp.context import Context
 from comp.errors import Error
 from comp.ir import Block, Builder, DictAttr, Op, TensorType, Value, element_type, verify
 from comp_onnx.convert.graph import Converter
-from comp_onnx.convert.support import graphs_in, name_of
+from comp_onnx.convert.support import attributes_of, graphs_in, name_of
 from comp_onnx.convert.table import Held
 from comp_onnx.dialect import DIMENSIONS, LENGTHS, OPSET, OtherType
 from comp_onnx.errors import ValuesNeeded
@@ -48,12 +48,12 @@ def _convert(function: func.Func) -> None:
 def _inputs(function: func.Func, arguments: list[Value]) -> Iterator[Tensor]:
     """Dimensions of one name get one extent, and a call checks that they have it."""
     named: dict[str, tuple[Extent, str]] = {}
-    for argument, attrs in zip(arguments, function.arg_attrs or [{}] * len(arguments), strict=True):
+    for argument in arguments:
         input = name_of(function, argument.index)
         if not isinstance(argument.type, TensorType):
             raise ValuesNeeded(f"the input '{input}' has no declared rank", function.loc)
         shape = list(Tensor(argument).shape)
-        for dim, name in enumerate(attrs.get(DIMENSIONS, ())[: len(shape)]):
+        for dim, name in enumerate(attributes_of(function, argument.index).get(DIMENSIONS, ())[: len(shape)]):
             if name:
                 extent, first = named.setdefault(name, (shape[dim], input))
                 message = f"the dimension '{name}' is {{0}} in the input '{first}', but {{1}} in '{input}'"

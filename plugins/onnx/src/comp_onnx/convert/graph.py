@@ -59,8 +59,8 @@ class Converter:
         except (_NodeError, ValuesNeeded):
             raise
         except NotConstant as error:
-            sources = [operand for operand, given in zip(op.operands, inputs) if given is error.value]
-            raise ValuesNeeded(f"{op.op_name} {error.message}", op.loc, inputs_behind(sources or op.operands)) from None
+            sources = [operand for operand, given in zip(op.operands, inputs) if given is error.value is not None]
+            raise ValuesNeeded(f"{op.op_name} {error.message}", op.loc, inputs_behind(sources)) from None
         except Error as error:
             raise _NodeError(f"{op.op_name}: {error.message}", op.loc, hint=error.hint) from None
         except _MISFITS as cause:
@@ -97,7 +97,11 @@ class Converter:
         try:
             return apply(inputs)
         except NotConstant as error:
-            if error.decides_rank and (told := axes_from_declared_type(op, inputs, error.value, apply)):
+            if (
+                error.decides_rank
+                and error.value is not None
+                and (told := axes_from_declared_type(op, inputs, error.value, apply))
+            ):
                 return told
             raise
 

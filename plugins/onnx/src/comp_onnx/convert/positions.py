@@ -9,7 +9,7 @@ import numpy as np
 
 from comp.ir import Value, i64
 from comp_onnx.convert.known import Known
-from comp_onnx.convert.table import NotConstant
+from comp_onnx.convert.table import fixed
 from comp_stablehlo import tensors as t
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.tensors import Extent, Tensor
@@ -48,10 +48,7 @@ def columns_of(indices: Tensor) -> list[Tensor]:
     """`indices[..., k]` for each k."""
     if isinstance(indices, Stacked) and indices.at == indices.rank - 1:
         return list(indices.parts)
-    count = indices.shape[-1]
-    if not isinstance(count, int):
-        raise NotConstant("needs to know the last extent of its indices when compiling", indices)
-    return [indices[..., k] for k in range(count)]
+    return [indices[..., k] for k in range(fixed(indices.shape[-1], "the last extent of its indices"))]
 
 
 def within(positions: Tensor, limit: Extent) -> Tensor:

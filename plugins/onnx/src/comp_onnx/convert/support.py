@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from comp.context import Context
 from comp.errors import Error
 from comp.ir import Block, Op
@@ -29,7 +31,11 @@ def run(module: Op, context: Context) -> None:
 
 
 def name_of(function: func.Func, position: int) -> str:
-    return (function.arg_attrs or ({},) * (position + 1))[position].get(func.ARGUMENT_NAME, f"arg{position}")  # type: ignore[no-any-return]
+    return str(attributes_of(function, position).get(func.ARGUMENT_NAME, f"arg{position}"))
+
+
+def attributes_of(function: func.Func, position: int) -> dict[str, Any]:
+    return function.arg_attrs[position] if function.arg_attrs else {}
 
 
 def drop_unused(block: Block) -> None:

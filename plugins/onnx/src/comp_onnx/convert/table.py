@@ -17,7 +17,6 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from comp.errors import Error
 from comp_onnx.convert.known import Known, extents_in
-from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -37,9 +36,9 @@ class Subgraph(Protocol):
 
 
 class NotConstant(Error):
-    """An input that must be known when compiling is not."""
+    """The elements of `value` must be known when compiling, and are not. Without a value, it is an extent."""
 
-    def __init__(self, message: str, value: Tensor, decides_rank: bool = False) -> None:
+    def __init__(self, message: str, value: Tensor | None = None, decides_rank: bool = False) -> None:
         super().__init__(message)
         self.value, self.decides_rank = value, decides_rank
 
@@ -52,9 +51,14 @@ def constant_ints(x: Tensor, name: str, decides_rank: bool = False) -> list[int]
     return [int(element) for element in x.known.flat]
 
 
+def fixed(extent: Extent, what: str) -> int:
+    if not isinstance(extent, int):
+        raise NotConstant(f"needs to know {what} when compiling")
+    return extent
+
+
 def _extents(x: Tensor, name: str) -> list[Extent]:
-    if not t.is_static(x.shape):
-        raise NotConstant(f"needs to know the length of '{name}' when compiling", x)
+    fixed(x.size, f"the length of '{name}'")
     return extents_in(x)
 
 
@@ -91,7 +95,7 @@ class Rule:
         return any(p.kind is kind for p in self._parameters.values())
 
     def apply(self, inputs: Sequence[Held], attributes: Mapping[str, Any], **facts: int) -> Any:
-        keywords = dict(attributes) | {name: fact for name, fact in facts.items() if name in self._parameters}
+        keywords = {name: fact for name, fact in facts.items() if name in self._parameters} | dict(attributes)
         arguments = []
         for position, (name, default, read) in enumerate(self._inputs):
             given: Any = inputs[position] if position < len(inputs) else None

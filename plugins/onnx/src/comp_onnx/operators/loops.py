@@ -8,7 +8,7 @@ from typing import Any
 from comp.ir import i64
 from comp_onnx.convert import known
 from comp_onnx.convert.known import Known
-from comp_onnx.convert.table import Ints, NotConstant, Subgraph, lowering
+from comp_onnx.convert.table import Ints, NotConstant, Subgraph, constant_ints, lowering
 from comp_onnx.operators.sequences import MAX_LENGTH
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor
@@ -22,9 +22,10 @@ _ENDLESS = (1 << 31) - 1  # Exporters spell `while` as a loop of this many turns
 
 
 @lowering.op("Loop")
-def loop(turns: Extent | None = None, going: Tensor | None = None, *state: Any, body: Subgraph) -> tuple[Any, ...]:
+def loop(count: Tensor | None = None, going: Tensor | None = None, *state: Any, body: Subgraph) -> tuple[Any, ...]:
     if not all(isinstance(value, Tensor) for value in state):
-        return _unrolled(turns, going, state, body)
+        return _unrolled(None if count is None else constant_ints(count, "count")[0], going, state, body)
+    turns = None if count is None else known.extents_in(count)[0]
     turns = None if isinstance(turns, int) and turns >= _ENDLESS else turns
     conditions = [Known(True) if going is None else going]
 
@@ -54,13 +55,13 @@ def _is_true(condition: Tensor) -> bool:
     return condition.known is not None and bool(condition.known.all())
 
 
-def _unrolled(turns: Extent | None, going: Tensor | None, state: Sequence[Any], body: Subgraph) -> tuple[Any, ...]:
+def _unrolled(turns: int | None, going: Tensor | None, state: Sequence[Any], body: Subgraph) -> tuple[Any, ...]:
     """A sequence's length must be known, so a loop that carries one is run while converting."""
     rows: list[list[Tensor]] = []
     stops, going = going is not None, Known(True) if going is None else going
     while len(rows) != turns:
-        if not isinstance(turns, int | None) or (stops and going.known is None):
-            raise NotConstant("carries a sequence, so it needs to know its count when compiling", Known.of(0))
+        if stops and going.known is None:
+            raise NotConstant("carries a sequence, so it needs to know its condition when compiling", going)
         if (stops and not _is_true(going)) or (turns or 0) < 0:
             break
         if len(rows) == MAX_LENGTH:

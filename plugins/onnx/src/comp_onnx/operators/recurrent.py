@@ -11,7 +11,6 @@ from comp_onnx.operators.activations import BY_NAME
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Tensor, nn
 
-Optional = Tensor | None
 Layer = Callable[..., list[Tensor]]
 """Gets a direction's number, its initial states, and the keywords that all of `nn`'s recurrent layers have."""
 
@@ -22,8 +21,8 @@ def run_directions(
     layer: Layer,
     x: Tensor,
     size: t.Extent,
-    lengths: Optional,
-    initial: Sequence[Optional],
+    lengths: Tensor | None,
+    initial: Sequence[Tensor | None],
     usual: Sequence[str],
     *,
     direction: str = "forward",
@@ -65,14 +64,20 @@ def _halves(bias: Tensor) -> list[Tensor]:
     return t.split(bias, [bias.shape[0] // 2] * 2)
 
 
-def with_biases(projected: Tensor, b: Optional, d: int) -> Tensor:
+def with_biases(projected: Tensor, b: Tensor | None, d: int) -> Tensor:
     """With the input's bias and the recurrence's."""
     return projected if b is None else projected + t.reduce_sum(b[d].reshape([2, b.shape[1] // 2]), 0)
 
 
 @lowering.op("RNN")
 def rnn(
-    x: Tensor, w: Tensor, r: Tensor, b: Optional = None, lengths: Optional = None, h: Optional = None, **how: Any
+    x: Tensor,
+    w: Tensor,
+    r: Tensor,
+    b: Tensor | None = None,
+    lengths: Tensor | None = None,
+    h: Tensor | None = None,
+    **how: Any,
 ) -> tuple[Tensor, ...]:
     def layer(d: int, x: Tensor, h: Tensor, **shared: Any) -> list[Tensor]:
         return nn.rnn(with_biases(x @ w[d].mT, b, d), r[d], h, **shared)
@@ -85,9 +90,9 @@ def gru(
     x: Tensor,
     w: Tensor,
     r: Tensor,
-    b: Optional = None,
-    lengths: Optional = None,
-    h: Optional = None,
+    b: Tensor | None = None,
+    lengths: Tensor | None = None,
+    h: Tensor | None = None,
     *,
     linear_before_reset: int = 0,
     **how: Any,
@@ -105,11 +110,11 @@ def lstm(
     x: Tensor,
     w: Tensor,
     r: Tensor,
-    b: Optional = None,
-    lengths: Optional = None,
-    h: Optional = None,
-    c: Optional = None,
-    p: Optional = None,
+    b: Tensor | None = None,
+    lengths: Tensor | None = None,
+    h: Tensor | None = None,
+    c: Tensor | None = None,
+    p: Tensor | None = None,
     *,
     input_forget: int = 0,
     **how: Any,

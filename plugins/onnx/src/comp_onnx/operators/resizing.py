@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 from comp.ir import f32, f64, i64
 from comp_onnx.convert.known import Known
@@ -14,7 +14,7 @@ from comp_onnx.convert.table import Extents, Ints, as_tensor, choice, lowering
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor, nn
 
-Scale = float | Tensor
+Scale: TypeAlias = "float | Tensor"
 
 _ROUNDINGS: dict[str, Callable[[Tensor], Tensor]] = {
     "floor": t.floor,

@@ -6,7 +6,7 @@ from typing import Any
 
 from comp_onnx.convert import known
 from comp_onnx.convert.known import Known
-from comp_onnx.convert.table import Held, NotConstant, Subgraph, constant_ints, lowering
+from comp_onnx.convert.table import Held, Subgraph, constant_ints, fixed, lowering
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Tensor
 
@@ -65,8 +65,7 @@ def split(x: Tensor, split: Tensor | None = None, *, axis: int = 0, keepdims: in
         t.require_equal(sum(lengths), extent, "SplitToSequence has parts of {0} elements in all, for an extent of {1}")
         return t.split(x, lengths, axis)
     (each,) = [1] if split is None else constant_ints(split, "split")
-    if not isinstance(extent, int):
-        raise NotConstant("needs to know the length of its sequence when compiling", Known.of(extent))
+    extent = fixed(extent, "the length of its sequence")
     if each < 1 or extent > each * MAX_LENGTH:
         raise t.refuse(f"cannot split {extent} into at most {MAX_LENGTH} parts of {each}")
     parts = t.split(x, [min(each, extent - start) for start in range(0, extent, each)], axis)

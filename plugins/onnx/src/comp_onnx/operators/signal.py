@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 
 from comp.ir import f64
-from comp_onnx.convert.table import lowering
+from comp_onnx.convert.table import fixed, lowering
 from comp_onnx.operators.casts import element_of
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor, nn
 
 
 def _numbers(x: Tensor) -> Tensor:
-    if x.shape[-1] not in (1, 2):
+    if fixed(x.shape[-1], "whether its signal is complex") not in (1, 2):
         raise t.refuse(f"needs a last extent of 1 for real numbers or 2 for complex ones, got {list(x.shape)}")
     wide = nn.widened(x)
     return wide[..., 0] if x.shape[-1] == 1 else t.make_complex(wide[..., 0], wide[..., 1])
@@ -22,7 +22,12 @@ def _numbers(x: Tensor) -> Tensor:
 def dft(
     x: Tensor, length: Extent | None = None, axis: int | None = None, *, inverse: int = 0, onesided: int = 0, opset: int
 ) -> Tensor:
+    """In f64, since the error of a transform is relative to its largest term, and ONNX bounds that of each."""
     axis = x.axis((-2 if opset >= 20 else 1) if axis is None else axis)
+    return _transform(x.to(f64), length, axis, inverse, onesided).to(x.element)
+
+
+def _transform(x: Tensor, length: Extent | None, axis: int, inverse: int, onesided: int) -> Tensor:
     signal, extent = _numbers(x), x.shape[axis]
     if inverse and onesided:
         spectrum = signal if signal.is_a(t.COMPLEX) else t.make_complex(signal, 0)
@@ -44,7 +49,7 @@ def stft(
     t.require_at_least(step, 1, "STFT needs a positive step, got {0}", step)
     shape = [t.larger(x.shape[1] - size + step, 0) // step, size]
     frames = t.take(x, t.iota(shape, 0) * step + t.iota(shape, 1), 1)
-    return dft(frames if window is None else frames * window[:, None], None, -2, onesided=onesided, opset=20)
+    return _transform(frames if window is None else frames * window[:, None], None, 2, 0, onesided)
 
 
 @lowering.op("MelWeightMatrix")

@@ -7,7 +7,7 @@ from typing import Any
 
 from comp.ir import i64
 from comp_onnx.convert.positions import checked
-from comp_onnx.convert.table import Extents, Ints, choice, lowering
+from comp_onnx.convert.table import Extents, Ints, choice, fixed, lowering
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Tensor, nn
 from comp_stablehlo.tensors.nn import Window
@@ -34,7 +34,8 @@ def window_of(
 
 
 def kernel_window(x: Tensor, w: Tensor, geometry: dict[str, Any]) -> Window:
-    return window_of(x.shape[2:], **{"kernel_shape": w.shape[2:], **geometry})
+    taps = [fixed(extent, "the shape of its kernel") for extent in w.shape[2:]]
+    return window_of(x.shape[2:], **{"kernel_shape": taps, **geometry})
 
 
 def biased(y: Tensor, bias: Tensor | None) -> Tensor:
