@@ -61,6 +61,7 @@ def _passes(registry: Registry) -> Iterator[str]:
             for spec in specs:
                 parts = [spec.summary]
                 parts += [f"Runs after {', '.join(map(_code, spec.after))}."] * bool(spec.after)
+                parts += [f"Skipped without {' or '.join(map(_code, spec.needs))}."] * bool(spec.needs)
                 parts += [f"Removes {', '.join(map(_code, spec.removes))}."] * bool(spec.removes)
                 parts += [f"<br>`{o.name}={spell_option(o.default)}`: {o.summary}" for o in spec.options]
                 yield _row(_code(spec.name), " ".join(parts))

@@ -15,8 +15,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import platformdirs
-
 from comp import __version__
 from comp.context import Context
 from comp.errors import Error
@@ -37,7 +35,11 @@ _RUN_TIME_VARIABLES = ("COMP_CACHE", "COMP_THREADS")
 
 def cache_folder() -> Path | None:
     setting = os.environ.get("COMP_CACHE")
-    return None if setting == "off" else Path(setting or platformdirs.user_cache_dir("comp-compiler"))
+    if setting:
+        return None if setting == "off" else Path(setting)
+    import platformdirs
+
+    return Path(platformdirs.user_cache_dir("comp-compiler"))
 
 
 def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iterable[object]) -> Path | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -36,10 +37,10 @@ class Dialect:
 
         def declare(declared: OpClass) -> OpClass:
             held = frozenset(trait for trait in (*declared.traits, *traits) if traits.get(trait, True))
-            schema = Schema.read(declared, "same_sizes" in held)
+            schema, accessors = _schema_of(declared, "same_sizes" in held)
             members: dict[str, Any] = {
                 **{key: value for key, value in vars(declared).items() if key not in ("__dict__", "__weakref__")},
-                **{key: schema.accessor(field) for key, field in schema.fields.items()},
+                **accessors,
                 **{trait: trait in held for trait in (*held, *traits) if hasattr(Op, trait)},
                 "__slots__": (),
                 "__qualname__": declared.__qualname__,
@@ -74,6 +75,18 @@ class Dialect:
 
     def __repr__(self) -> str:
         return f"<dialect {self.name}>"
+
+
+_schemas: dict[Any, tuple[Schema, dict[str, property]]] = {}
+
+
+def _schema_of(declared: Any, same_sizes: bool) -> tuple[Schema, dict[str, property]]:
+    """The ops of a family declare no fields of their own, and share one schema. Most ops are such."""
+    key = declared if inspect.get_annotations(declared) else declared.__bases__, same_sizes
+    if key not in _schemas:
+        schema = Schema.read(declared, same_sizes)
+        _schemas[key] = schema, {name: schema.accessor(field) for name, field in schema.fields.items()}
+    return _schemas[key]
 
 
 def _rebind_super(members: dict[str, Any], old: Any, new: Any) -> None:

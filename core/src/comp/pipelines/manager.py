@@ -23,17 +23,41 @@ def run_steps(
 ) -> None:
     """Run passes on a module, in place. `COMP_VERIFY=1` turns on `verify_each` everywhere."""
     verify_each = verify_each or os.environ.get("COMP_VERIFY") == "1"
-    functions = [step.function for step in steps]  # A pass that cannot be imported stops the job before it starts.
+    for step in steps:  # A pass that cannot be imported stops the job before it starts, if it is sure to run.
+        if not step.spec.needs:
+            step.function  # noqa: B018
+    present: set[str] | None = None  # the module's ops and dialects, for as long as no pass runs
     with collector_paused(), ieee_mode():
-        for step, function in zip(steps, functions, strict=True):
+        for step in steps:
             start = perf_counter()
-            for op in _functions_in(module) if step.spec.per_function else (module,):
-                function(op, context, **step.keywords)
+            if step.spec.needs and (present := present or _names_in(module)).isdisjoint(step.spec.needs):
+                if verify_each:
+                    _verify_idle(step, module, context)
+            else:
+                present = None
+                _run(step, module, context)
             seconds = perf_counter() - start
             for observer in observers:
                 observer(step, module, seconds)
             if verify_each:
                 _verify_after(step, module)
+
+
+def _run(step: Step, module: Op, context: Context) -> None:
+    for op in _functions_in(module) if step.spec.per_function else (module,):
+        step.function(op, context, **step.keywords)
+
+
+def _names_in(module: Op) -> set[str]:
+    return {name for cls in set(map(type, module.walk())) for name in (cls.op_name, cls.dialect.name)}
+
+
+def _verify_idle(step: Step, module: Op, context: Context) -> None:
+    before = module.walk()
+    _run(step, module, context)
+    if module.walk() != before:
+        needs = ", ".join(step.spec.needs)
+        raise Error(f"the pass '{step.name}' changed a module with none of what it needs: {needs}", step.node.loc)
 
 
 def _functions_in(table: Op) -> list[Op]:

@@ -50,6 +50,8 @@ def choose_route(
     }
     read = max(offers.values(), key=len, default=set())
     readers = [name for name, offer in offers.items() if len(offer) == len(read)]
+    if not read:  # A program that only hands back its arguments goes to the most general of them.
+        readers.sort(key=lambda name: -len(catalog.definitions[name].declared("reads")))
     fitting = _fitting(catalog, readers, back)
     name = pipeline or next(iter(fitting), None)
     front = None if name is None else catalog[name]

@@ -33,11 +33,13 @@ def comp_passes() -> list[PassSpec]:
             "codegen-permutations",
             "Replace each loop that turns the pivots of matrix.lu into a permutation by that op's own result.",
             "comp_codegen.matrices.permutations:run",
+            needs=("matrix",),
         ),
         PassSpec(
             "codegen-unroll",
             "Unroll short loops of elementwise work, so that their rounds fold and fuse.",
             "comp_codegen.loops.unroll:run",
+            needs=("scf",),
         ),
         PassSpec(
             "codegen-batches",
@@ -48,12 +50,14 @@ def comp_passes() -> list[PassSpec]:
             "codegen-small-loops",
             "Turn each loop over a few numbers into one kernel, with its state in registers.",
             "comp_codegen.loops.small_loops:run",
+            needs=("scf",),
         ),
         PassSpec(
             "codegen-join",
             "Turn loops and rows of small launches into one kernel, which calls the others.",
             "comp_codegen.loops.join:run",
             after=("codegen-kernels",),
+            needs=("scf",),
         ),
         PassSpec(
             "codegen-ext",
@@ -67,6 +71,7 @@ def comp_passes() -> list[PassSpec]:
             "Put several narrow numbers of a contraction in each element, where a micro-kernel takes them so.",
             "comp_codegen.micro_kernels.narrow:run",
             after=("linalg-shape-reductions",),
+            needs=("linalg.contract",),
         ),
         PassSpec(
             "codegen-schedule",

@@ -44,6 +44,7 @@ def comp_passes() -> list[PassSpec]:
             "hal-hoist-invariants",
             "Move dispatches that every iteration would repeat in front of their loop.",
             run="comp_hal.passes.hoist_invariants:run",
+            needs=("scf",),
         ),
         PassSpec(
             "hal-hoist-constants",

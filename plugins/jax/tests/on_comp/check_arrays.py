@@ -73,6 +73,6 @@ def test_memory_goes_back_without_another_call():
 
 
 def test_kinds_of_memory_and_other_devices():
-    there = jax.sharding.SingleDeviceSharding(jax.devices()[2], memory_kind="pinned_host")
+    there = jax.device_put(0, jax.devices()[2]).sharding.with_memory_kind("pinned_host")
     x = jax.jit(jnp.negative, out_shardings=there)(jax.device_put(jnp.arange(3), jax.devices()[2]))
     assert x.sharding == there and x.tolist() == [0, -1, -2]

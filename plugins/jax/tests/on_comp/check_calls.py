@@ -26,6 +26,12 @@ def test_ahead_of_time():
         np.testing.assert_allclose(each(X), np.sin(X), rtol=1e-6)
 
 
+def test_the_costs_of_a_product():
+    x = np.ones((64, 64), np.float32)
+    costs = jax.jit(jnp.matmul).lower(x, x).compile().cost_analysis()
+    assert costs["flops"] == pytest.approx(2 * 64**3, rel=0.05) and costs["bytes accessed"] == 3 * x.nbytes
+
+
 def test_compiler_options_reach_comp():
     assert jax.jit(jnp.negative, compiler_options={"comp_target": "vmla", "xla_anything": True})(2) == -2
     with pytest.raises(JaxRuntimeError, match="unknown option 'speed'"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from concurrent.futures import Future
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from comp.ir import Op
@@ -18,6 +18,10 @@ from comp_std.func import Func
 BATCH_SIZES = range(100, 301, 25)
 MOST_THREADS = 4  # Python cannot write functions fast enough for more.
 _NOTHING = Definition("nothing", "define void @nothing() #0 { ret void }", {}, 0, cold=False)
+
+
+# Small programs, such as the single ops of eager JAX, often differ only in what the host does around their kernel.
+_shared = lru_cache(maxsize=512)(generate)
 
 
 class _Written(NamedTuple):
@@ -85,7 +89,8 @@ class Compilation:
     def _submit(self, batch: list[_Written], *, is_last: bool = False) -> None:
         definitions = [each.definition for each in batch]
         cold = all(definition.cold for definition in definitions)
-        job = partial(generate, module_text(definitions, self.machine), self.machine, cold=cold)
+        make = generate if self._batches or not is_last else _shared
+        job = partial(make, module_text(definitions, self.machine), self.machine, cold=cold)
         self._batches.append((batch, self._workers.submit(job, is_last=is_last)))
 
 

@@ -21,4 +21,6 @@ def comp_patterns() -> list[PatternSpec]:
 @hookimpl
 def comp_passes() -> list[PassSpec]:
     summary = "Turn the shape dialect into scalar arithmetic and assertions."
-    return [PassSpec("convert-shape-to-std", summary, run="comp_shape.to_std:run", removes=("shape",))]
+    return [
+        PassSpec("convert-shape-to-std", summary, run="comp_shape.to_std:run", removes=("shape",), needs=("shape",))
+    ]

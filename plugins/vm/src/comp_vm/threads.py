@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import os
-import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,13 +33,19 @@ class Costs(NamedTuple):
 
 def usable_threads() -> int:
     """The cores in the affinity mask, capped by the cgroup's quota and by COMP_THREADS."""
-    cores = min([len(os.sched_getaffinity(0)), MOST_THREADS, *core_quotas()])
+    cores = min([len(os.sched_getaffinity(0)), MOST_THREADS, *_quotas()])
     cap = os.environ.get("COMP_THREADS", "").strip()
     if not cap:
         return cores
     if not cap.isdecimal() or int(cap) < 1:
         raise Error(f"COMP_THREADS must be a positive whole number, got {cap!r}")
     return min(cores, int(cap))
+
+
+@cache
+def _quotas() -> list[int]:
+    """Reading them takes a tenth as long as a small compile."""
+    return core_quotas()
 
 
 @cache
@@ -72,6 +77,8 @@ def replayed(cores: int) -> Iterator[None]:
 
 @cache
 def measured_costs() -> Costs:
+    import statistics  # Kept out of start-up.
+
     if len(os.sched_getaffinity(0)) < 2:
         raise Error("measuring what threads cost takes two cores, and this process has one")
     awake = statistics.median(end for _, end in _pool.time_meetings(2000))

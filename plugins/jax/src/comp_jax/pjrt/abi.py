@@ -71,6 +71,7 @@ FIELDS = {
     "Client_LookupAddressableDevice_Args": "client local_hardware_id addressable_device",
     "Client_Compile_Args": "client program compile_options compile_options_size executable",
     "LoadedExecutable_GetExecutable_Args": "loaded_executable executable",
+    "Executable_GetCostAnalysis_Args": "executable num_properties properties",
     "Executable_OptimizedProgram_Args": "executable program",
     "Executable_Serialize_Args": """
         executable serialized_bytes serialized_bytes_size serialized_executable serialized_executable_deleter

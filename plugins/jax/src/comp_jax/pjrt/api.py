@@ -9,7 +9,7 @@ from typing import Any
 from comp_jax import _native
 from comp_jax._native import Handle, Words, retain
 from comp_jax.pjrt import abi
-from comp_jax.pjrt.answers import text
+from comp_jax.pjrt.answers import named_values
 from comp_jax.pjrt.client import Client
 from comp_jax.pjrt.executable import Executable
 from comp_jax.pjrt.protobuf import CompileOptions
@@ -20,8 +20,7 @@ IN_PYTHON: dict[str, Callable[[int], None]] = {}
 _HANDLES = ("Client_", "Device_", "DeviceDescription_", "Memory_", "Executable_", "LoadedExecutable_")
 _LATER_FUNCTIONS = 32  # A newer jaxlib that looks past the end of the table finds refusals.
 _MLIR = b"mlir"
-_INT64_LIST = 2
-_ATTRIBUTES = Words(56, 0, *text("stablehlo_current_version"), _INT64_LIST, Words(*STABLEHLO_VERSION), 3)
+_ATTRIBUTE_COUNT, _ATTRIBUTES = named_values({"stablehlo_current_version": STABLEHLO_VERSION})
 
 
 def make_api() -> Any:
@@ -56,7 +55,7 @@ def _hand_over(handle: Handle) -> int:
 
 @implements("Plugin_Attributes")
 def _plugin_attributes(args: Any) -> None:
-    args.attributes, args.num_attributes = _ATTRIBUTES.address, 1
+    args.attributes, args.num_attributes = _ATTRIBUTES.address, _ATTRIBUTE_COUNT
 
 
 @implements("Client_Create")
@@ -98,6 +97,12 @@ def _program_text(args: Any) -> None:
     if program.code:
         ctypes.memmove(program.code, code, len(code))
     program.code_size, program.format, program.format_size = len(code), _address(_MLIR), len(_MLIR)
+
+
+@implements("Executable_GetCostAnalysis")
+def _costs(args: Any) -> None:
+    args.num_properties, properties = Handle.at(args.executable).costs
+    args.properties = properties.address
 
 
 @implements("Executable_Serialize")

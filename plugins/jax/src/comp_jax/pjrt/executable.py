@@ -14,7 +14,7 @@ from comp.errors import Error
 from comp_jax import _native, elements, internals
 from comp_jax._native import ROW_MAJOR, Words
 from comp_jax.pjrt import protobuf
-from comp_jax.pjrt.answers import message, strings, text
+from comp_jax.pjrt.answers import message, named_values, strings, text
 from comp_jax.pjrt.client import MEMORY_KINDS, Client
 from comp_jax.pjrt.protobuf import CompileOptions
 from comp_jax.programs.boundary import Boundary, Port
@@ -86,6 +86,13 @@ class Executable(_native.Executable):
         if self.artifact is None:
             raise NotImplementedError("a serialised executable keeps no text")
         return with_launches(self.artifact) if b"manual_computation" in self.artifact else self.artifact
+
+    @cached_property
+    def costs(self) -> tuple[int, Words]:
+        """For `cost_analysis`: the sums over its launches, each counted once, as `comp bench --profile` has them."""
+        launches = [each.config for each in self.program.image.imports]
+        flops, traffic = (sum(launch.get(key, 0) for launch in launches) for key in ("flops", "bytes"))
+        return named_values({"flops": flops, "bytes accessed": traffic})
 
     def serialize(self) -> bytes:
         parts = (self.options.message, self.fingerprint.encode(), self.program.to_bytes())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from comp_stablehlo.dialects.types import float_text, stablehlo
 
 Dims = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
+AnyStruct = TypeVar("AnyStruct", bound="Struct")
 MAX_TABLE_SIZE = 1 << 20  # A splat can claim any size.
 
 
@@ -46,6 +47,14 @@ class Struct:
 
     def __str__(self) -> str:
         return f"{self.prefix}{self.body()}"
+
+    __repr__ = __str__
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     def body(self) -> str:
         values = ((field, getattr(self, field.name)) for field in fields(self))  # type: ignore[arg-type]
@@ -101,16 +110,19 @@ _FIELD_READERS: dict[str, Callable[[Parser], Any]] = {
 }
 
 
-def struct(name: str, dialect: Dialect = stablehlo) -> Any:
-    def declare(declared: Any) -> Any:
+@dataclass_transform(frozen_default=True)
+def struct(name: str, dialect: Dialect = stablehlo) -> Callable[[type[AnyStruct]], type[AnyStruct]]:
+    """Declare a frozen dataclass. Generating a method takes long, so it inherits all that it can."""
+
+    def declare(declared: type[AnyStruct]) -> type[AnyStruct]:
         declared.prefix = f"#{dialect.name}.{name}"
-        return dialect.attribute(name)(declared)
+        declared.__doc__ = declared.__doc__ or declared.prefix
+        return dialect.attribute(name)(dataclass(frozen=True, eq=False, repr=False)(declared))
 
     return declare
 
 
 @struct("dot")
-@dataclass(frozen=True)
 class DotNumbers(Struct):
     lhs_batching_dimensions: Dims = ()
     rhs_batching_dimensions: Dims = ()
@@ -119,7 +131,6 @@ class DotNumbers(Struct):
 
 
 @struct("dot_algorithm")
-@dataclass(frozen=True)
 class DotAlgorithm(Struct):
     lhs_precision_type: Type
     rhs_precision_type: Type
@@ -131,7 +142,6 @@ class DotAlgorithm(Struct):
 
 
 @struct("tensor_block_scaling_config")
-@dataclass(frozen=True)
 class BlockScaling(Struct):
     """An element of a dot's operand stands for `(element - zero) * scale` of its block. An `_idx` counts operands.
 
@@ -146,7 +156,6 @@ class BlockScaling(Struct):
 
 
 @struct("tensor_sparsity_config")
-@dataclass(frozen=True)
 class Sparsity(Struct):
     """A dot's operand holds one of each `block_size` elements that lie `stride` apart. The operand `idx` says which."""
 
@@ -158,21 +167,18 @@ class Sparsity(Struct):
 
 
 @struct("block_scaling_config")
-@dataclass(frozen=True)
 class DotScaling(Struct):
     lhs: BlockScaling | None = None
     rhs: BlockScaling | None = None
 
 
 @struct("sparsity_config")
-@dataclass(frozen=True)
 class DotSparsity(Struct):
     lhs: Sparsity | None = None
     rhs: Sparsity | None = None
 
 
 @struct("gather")
-@dataclass(frozen=True)
 class GatherNumbers(Struct):
     offset_dims: Dims = ()
     collapsed_slice_dims: Dims = ()
@@ -183,7 +189,6 @@ class GatherNumbers(Struct):
 
 
 @struct("scatter")
-@dataclass(frozen=True)
 class ScatterNumbers(Struct):
     update_window_dims: Dims = ()
     inserted_window_dims: Dims = ()
@@ -194,7 +199,6 @@ class ScatterNumbers(Struct):
 
 
 @struct("conv")
-@dataclass(frozen=True)
 class ConvNumbers(Struct):
     input_batch_dimension: int = 0
     input_feature_dimension: int = 0
@@ -268,14 +272,12 @@ class ConvNumbers(Struct):
 
 
 @struct("channel_handle")
-@dataclass(frozen=True)
 class ChannelHandle(Struct):
     handle: int
     type: int
 
 
 @struct("output_operand_alias")
-@dataclass(frozen=True)
 class OutputOperandAlias(Struct):
     output_tuple_indices: Dims
     operand_index: int
@@ -283,7 +285,6 @@ class OutputOperandAlias(Struct):
 
 
 @struct("type_extensions")
-@dataclass(frozen=True)
 class Bounds(Struct):
     """The encoding of a tensor type whose dynamic extents have upper bounds; DYNAMIC where there is none."""
 
@@ -299,7 +300,6 @@ stablehlo.attributes["bounds"] = SimpleNamespace(
 
 
 @struct("result_accuracy")
-@dataclass(frozen=True)
 class ResultAccuracy(Struct):
     mode: EnumAttr
     atol: float = 0.0
@@ -312,7 +312,6 @@ class ResultAccuracy(Struct):
 
 
 @struct("sub_axis_info")
-@dataclass(frozen=True)
 class SubAxis(Struct):
     pre_size: int
     size: int
@@ -329,28 +328,24 @@ class SubAxis(Struct):
 
 
 @struct("axis_ref")
-@dataclass(frozen=True)
 class AxisRef(Struct):
     name: str
     sub_axis_info: SubAxis | None = None
 
 
 @struct("mesh_axis")
-@dataclass(frozen=True)
 class MeshAxis(Struct):
     name: str
     size: int
 
 
 @struct("mesh")
-@dataclass(frozen=True)
 class Mesh(Struct):
     axes: tuple[Any, ...]
     device_ids: DenseAttr | None = None
 
 
 @struct("replica_group_mesh_axes")
-@dataclass(frozen=True)
 class MeshAxesGroups(Struct):
     """Replica groups, given as the axes of a mesh (a `Mesh` or a symbol) along which their members differ."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from comp.ir import (
@@ -220,7 +219,6 @@ class TopK(HloOp):
 
 
 @struct("ragged_dot", chlo)
-@dataclass(frozen=True)
 class RaggedDotNumbers(Struct):
     lhs_batching_dimensions: Dims = ()
     rhs_batching_dimensions: Dims = ()

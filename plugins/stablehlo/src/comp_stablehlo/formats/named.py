@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 import comp
 from comp.files import replacing
@@ -64,6 +63,8 @@ class Export:
         if path.suffix == ".comp":
             self.compile().save(path)
             return
+        import safetensors.numpy  # Every reader of bytecode imports this module.
+
         dense = {name: np.asarray(array, order="C") for name, array in self.weights.items()}
         weights = path.with_suffix(".safetensors")
         if weights == path:

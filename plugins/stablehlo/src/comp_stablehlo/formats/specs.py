@@ -48,5 +48,6 @@ PASSES = [
         "Convert the ops that only MHLO has, and end each function with func.return, not stablehlo.return.",
         run="comp_stablehlo.formats.mhlo:run",
         removes=("mhlo",),
+        needs=("mhlo", "stablehlo.return"),
     ),
 ]

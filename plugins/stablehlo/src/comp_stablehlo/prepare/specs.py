@@ -20,12 +20,14 @@ PASSES = [
         "stablehlo-legalize-custom-calls",
         "Turn the custom calls and composites that stand for known ops into those ops.",
         run="comp_stablehlo.prepare.known_calls:run",
+        needs=("stablehlo.custom_call", "stablehlo.composite"),
     ),
     PassSpec(
         "stablehlo-control-flow-to-scf",
         "Turn while, if and case into scf.",
         run="comp_stablehlo.prepare.control_flow:run",
         removes=("stablehlo.while", "stablehlo.if", "stablehlo.case"),
+        needs=("stablehlo.while", "stablehlo.if", "stablehlo.case"),
     ),
     PassSpec(
         "stablehlo-flatten-tuples",
@@ -49,12 +51,14 @@ PASSES = [
         "stablehlo-steering-to-host",
         "Compute loop counters, conditions and slice starts as host scalars.",
         run="comp_stablehlo.prepare.steering:run",
+        needs=("tensor.extract", "stablehlo.dynamic_slice", "stablehlo.dynamic_update_slice"),
     ),
     PassSpec(
         "stablehlo-outline-custom-calls",
         "Turn the remaining custom calls into calls of functions that the runtime provides.",
         run="comp_stablehlo.prepare.outline_calls:run",
         removes=("stablehlo.custom_call",),
+        needs=("stablehlo.custom_call",),
     ),
 ]
 

@@ -7,6 +7,7 @@ PASSES = [
         "stablehlo-to-matrix",
         "Lower small factorisations and solves, JAX's calls of LAPACK among them, to the matrix dialect.",
         run="comp_stablehlo.to_linalg.matrices:run",
+        needs=("func.call", "stablehlo.cholesky", "stablehlo.triangular_solve"),
     ),
     PassSpec(
         "stablehlo-to-linalg-ext",
