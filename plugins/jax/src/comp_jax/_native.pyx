@@ -2,7 +2,7 @@
 """What XLA's two C interfaces call, and what must run without Python. `comp_jax.pjrt` has the rest of the plugin."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyObject_CallObject
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.stdint cimport int32_t, int64_t, uint32_t

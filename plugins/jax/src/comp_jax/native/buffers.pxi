@@ -10,6 +10,9 @@ cdef struct Buffer:
     int rank
     int64_t[1] shape  # and the other extents after it
 
+cdef enum:
+    SMALL_BYTES = 4096
+
 cdef int TOKEN = elements.PJRT_TOKEN
 cdef list dtypes = elements.PJRT_DTYPES
 cdef size_t[64] element_bytes
@@ -49,7 +52,11 @@ cdef inline object array_of(Buffer *buffer):
 
 
 cdef inline void delete(Buffer *buffer) noexcept nogil:
-    release_later(<PyObject *>swap_pointer(&buffer.array, NULL))
+    cdef PyObject *array = <PyObject *>swap_pointer(&buffer.array, NULL)
+    if buffer.size < SMALL_BYTES:
+        release_later(array)
+    else:
+        release_soon(array)
 
 
 cdef inline Buffer *asked(Question *args) noexcept nogil:

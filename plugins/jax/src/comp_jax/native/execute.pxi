@@ -2,6 +2,10 @@
 
 from comp_jax.calls.current import callbacks as current_callbacks
 
+cdef extern from *:
+    "static _Thread_local void *thread_context;"
+    void *thread_context
+
 cdef enum:
     BORROWED  # the program only reads this argument
     DONATED   # it may overwrite it, and the caller gives it up
@@ -38,7 +42,7 @@ cdef class Executable(Handle):
         arguments = [take_arguments(<Buffer **>args.argument_lists[i], uses) for i in range(args.num_devices)]
         if args.num_devices > 1:
             return self.run(arguments)
-        results = self.run(*<tuple>arguments[0])
+        results = PyObject_CallObject(self.run, arguments[0])
         return [results if type(results) is tuple else (results,)]
 
     cdef list call_with_callbacks(self, PJRT_LoadedExecutable_Execute_Args *args, Callbacks *given):
@@ -79,7 +83,7 @@ cdef Error *execute(PJRT_LoadedExecutable_Execute_Args *args) noexcept with gil:
     cdef Callbacks **context = <Callbacks **>args.options.context
     try:
         release_waiting()
-        if context and context[0]:
+        if context and context[0] and context[0].count:
             executable.give_results(args, executable.call_with_callbacks(args, context[0]))
         else:
             executable.give_results(args, executable.call(args))
@@ -92,13 +96,10 @@ cdef Error *execute(PJRT_LoadedExecutable_Execute_Args *args) noexcept with gil:
 
 
 cdef Error *context_create(Question *args) noexcept nogil:
-    args.subject = calloc(1, sizeof(Callbacks *))
-    return NULL if args.subject else &no_memory
+    """jaxlib makes one for every execution, on the thread that then starts it, and `execute` reads it at once."""
+    global thread_context
+    thread_context, args.subject = NULL, &thread_context
 
 
 cdef Error *context_add(PJRT_FFI_UserData_Add_Args *args) noexcept nogil:
     (<void **>args.context)[0] = args.user_data.data
-
-
-cdef Error *context_destroy(Question *args) noexcept nogil:
-    free(args.subject)

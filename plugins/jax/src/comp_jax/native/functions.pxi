@@ -35,7 +35,7 @@ IN_C = {
     "LoadedExecutable_Delete": <size_t>&succeed,
     "LoadedExecutable_Execute": <size_t>&execute,
     "ExecuteContext_Create": <size_t>&context_create,
-    "ExecuteContext_Destroy": <size_t>&context_destroy,
+    "ExecuteContext_Destroy": <size_t>&succeed,
     "FFI_UserData_Add": <size_t>&context_add,
     "Buffer_Destroy": <size_t>&buffer_destroy,
     "Buffer_Delete": <size_t>&buffer_delete,

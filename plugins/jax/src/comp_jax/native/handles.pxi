@@ -72,7 +72,7 @@ cdef inline object handle_at(void *subject):
 cdef Error *handle_destroy(Question *args) noexcept nogil:
     """Takes back one `retain`."""
     if args.subject:
-        release_later((<Subject *>args.subject).handle)
+        release_soon((<Subject *>args.subject).handle)
 
 
 cdef class Memory(Handle):

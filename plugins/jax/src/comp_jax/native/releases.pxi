@@ -21,12 +21,17 @@ cdef void *reminder = NULL  # set while the main thread has been asked to call `
 
 
 cdef void release_later(PyObject *object) noexcept nogil:
+    """At the plugin's next call."""
     cdef Waiting *node = <Waiting *>malloc(sizeof(Waiting)) if object else NULL
-    if not node:
-        return
-    node[0] = Waiting(NULL, object)
-    push_node(&waiting, node)
-    if not reminder and not swap_pointer(&reminder, node):
+    if node:
+        node[0] = Waiting(NULL, object)
+        push_node(&waiting, node)
+
+
+cdef void release_soon(PyObject *object) noexcept nogil:
+    """Even if there is no next call. Reminding the main thread costs a twentieth of a small call."""
+    release_later(object)
+    if object and not reminder and not swap_pointer(&reminder, object):
         if not Py_IsInitialized() or Py_AddPendingCall(on_reminder, NULL):
             swap_pointer(&reminder, NULL)
 
@@ -56,5 +61,5 @@ def retain(value):
     return <size_t><PyObject *>value
 
 
-RELEASE = <size_t>&release_later
+RELEASE = <size_t>&release_soon
 RELEASE_NOTHING = <size_t>&release_nothing
