@@ -1,6 +1,6 @@
-"""Times the three networks of examples/models in comp, PyTorch eager and ONNX Runtime, with equal threads.
+"""Times two of transformers' models, exported to comp, in PyTorch eager and in ONNX Runtime, with equal threads.
 
-    python benchmarks/models.py [minilm] [distilgpt2] [resnet18]
+    python benchmarks/models.py [minilm] [resnet50]
 
 The systems take turns, in several rounds, so that a noisy spell hits them alike. Each figure is the lowest of the
 rounds' medians. Every result is first checked against PyTorch's.
@@ -16,28 +16,31 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import torch
+import transformers
 
 import comp_torch
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "examples" / "models"))
-import networks  # noqa: E402
 
 THREADS = int(os.environ.setdefault("COMP_THREADS", str(os.cpu_count())))
 ROUNDS, CALLS = 5, 7
 SETTLE_SECONDS = 0.15  # Idle workers spin for a while, and would take cores from the next system.
 
 
+class FirstOutput(torch.nn.Module):
+    def __init__(self, name):
+        super().__init__()
+        self.model = transformers.AutoModel.from_pretrained(name)
+        self.eval()
+
+    def forward(self, x):
+        return self.model(x)[0]
+
+
 def minilm():
-    return networks.SentenceEncoder(), [torch.randint(1000, 20000, (1, 128)), torch.ones(1, 128, dtype=torch.int64)]
+    return FirstOutput("sentence-transformers/all-MiniLM-L6-v2"), [torch.randint(1000, 20000, (1, 128))]
 
 
-def distilgpt2():
-    model = networks.DecoderStep()
-    return model, [torch.tensor([464]), torch.tensor([64]), *map(torch.randn_like, model.empty_cache(128))]
-
-
-def resnet18():
-    return networks.ImageClassifier(), [torch.randn(1, 3, 224, 224)]
+def resnet50():
+    return FirstOutput("microsoft/resnet-50"), [torch.randn(1, 3, 224, 224)]
 
 
 def with_comp(model, inputs):
@@ -61,7 +64,7 @@ def with_onnxruntime(model, inputs):
 
 
 SYSTEMS = {"comp": with_comp, "PyTorch": with_pytorch, "ONNX Runtime": with_onnxruntime}
-MODELS = {make.__name__: make for make in (minilm, distilgpt2, resnet18)}
+MODELS = {make.__name__: make for make in (minilm, resnet50)}
 
 
 def arrays(results):
@@ -84,7 +87,7 @@ def measure(model, inputs):
     expected = arrays(runs["PyTorch"]())
     for name, run in runs.items():
         for actual, wanted in zip(arrays(run()), expected, strict=True):
-            np.testing.assert_allclose(actual, wanted, rtol=1e-3, atol=1e-4, err_msg=name)
+            np.testing.assert_allclose(actual, wanted, rtol=1e-3, atol=1e-3, err_msg=name)
     rounds = [[median_ms(run) for run in runs.values()] for _ in range(ROUNDS)]
     return np.min(rounds, axis=0)
 

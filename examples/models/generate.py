@@ -1,34 +1,23 @@
-"""Greedy text generation with distilgpt2. The key-value cache is donated, so each step updates it in place.
+"""Text generation by transformers' own `generate`, with the model's `forward` compiled.
 
 python examples/models/generate.py "A prompt"
 """
 
 import sys
 
-import numpy as np
 import torch
-from networks import DISTILGPT2, DecoderStep
-from transformers import AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
-import comp_torch
+NAME = "distilbert/distilgpt2"
 
-NEW_TOKENS = 24
+model, tokenizer = AutoModelForCausalLM.from_pretrained(NAME), AutoTokenizer.from_pretrained(NAME)
+prompt = tokenizer(" ".join(sys.argv[1:]) or "In this chapter, we will learn how to", return_tensors="pt")
+settings = {"max_new_tokens": 24, "do_sample": False, "pad_token_id": tokenizer.eos_token_id}
+expected = model.generate(**prompt, **settings)
 
-model, tokenizer = DecoderStep(), AutoTokenizer.from_pretrained(DISTILGPT2)
-prompt = tokenizer.encode(" ".join(sys.argv[1:]) or "In this chapter, we will learn how to")
-length = len(prompt) + NEW_TOKENS
+model.forward = torch.compile(model.forward, backend="comp")
+tokens = model.generate(**prompt, **settings)
+print(tokenizer.decode(tokens[0]))
 
-empty = model.empty_cache(length)
-export = comp_torch.export(model, torch.tensor([0]), torch.tensor([0]), *empty)
-step = export.compile(donate=range(2, 2 + len(empty)))["main"]
-
-tokens, cache = list(prompt), [part.numpy() for part in empty]
-for position in range(length - 1):
-    logits, *cache = step(np.int64([tokens[position]]), np.int64([position]), *cache)
-    if position == len(tokens) - 1:
-        tokens.append(int(logits.argmax()))
-print(tokenizer.decode(tokens))
-
-expected = model.gpt2.generate(torch.tensor([prompt]), max_length=length, do_sample=False, pad_token_id=0)[0].tolist()
-np.testing.assert_array_equal(tokens[: len(expected)], expected)
-print("Transformers agrees.")
+torch.testing.assert_close(tokens, expected)
+print("PyTorch agrees.")

@@ -52,6 +52,24 @@ def test_gradients():
     assert_close(ours, theirs, rtol=1e-4, atol=1e-5)
 
 
+def test_lazy_conjugates():
+    def f(x):
+        return (x * 2j).conj()
+
+    x, weights = torch.randn(2, 3, dtype=torch.cfloat, requires_grad=True), torch.randn(2, 3, dtype=torch.cfloat)
+    assert_close(*(torch.autograd.grad(g(x.conj()), x, weights) for g in (compiled(f), f)))
+
+
+def test_an_optimizer_compiles():
+    weights = [nn.Parameter(torch.arange(3.0)) for _ in range(2)]
+    ours, theirs = (torch.optim.AdamW([weight], foreach=True) for weight in weights)
+    for step in torch.compile(ours.step, backend="comp"), theirs.step:
+        for weight in weights:
+            weight.grad = torch.tensor([1.0, -2, 3])
+        step(), step()
+    assert_close(*weights)
+
+
 def test_views_and_strides_are_eagers():
     def f(x):
         y = x.t() + 1

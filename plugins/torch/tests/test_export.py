@@ -40,7 +40,9 @@ def test_weights_are_named_and_sizes_are_checked(tmp_path):
 def test_buffers_that_change_are_state(target, tmp_path):
     model, x = nn.BatchNorm1d(3), torch.randn(4, 3)
     export = comp_torch.export(model, x)
-    export.compile(target).save(tmp_path / "norm.comp")
+    export.save(tmp_path / "norm.mlir")
+    assert list(np.load(tmp_path / "norm.state.npz")) == list(export.state)
+    comp.compile(tmp_path / "norm.mlir", target, params=tmp_path / "norm.safetensors").save(tmp_path / "norm.comp")
     main = comp.load(tmp_path / "norm.comp")["main"]
     for _ in range(2):
         assert_close(main(x.numpy(), *export.state.values()), model(x))

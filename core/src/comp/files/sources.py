@@ -18,7 +18,7 @@ from comp.text import parse_module
 
 HEAD_BYTES = 64
 
-_EXPORT = "export the model as StableHLO, with jax.export or torch-mlir"
+_EXPORT = "export the model with jax.export or torch.export, or as ONNX"
 # Files that people mistake for programs: how each starts, what it is, and what to do.
 _WRONG_KINDS = (
     (rb"\s*HloModule\b", "XLA's HLO text, not StableHLO", "in JAX, use jax.jit(f).lower(...).as_text()"),

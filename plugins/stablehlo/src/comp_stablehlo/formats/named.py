@@ -12,6 +12,7 @@ import numpy as np
 
 import comp
 from comp.files import replacing
+from comp.files.arrays import write_arrays
 from comp.ir import DictAttr, Module, Op, symbols
 from comp.program import Program
 from comp_stablehlo.prepare.exports import bind
@@ -58,8 +59,13 @@ class Export:
         return comp.compile(self.module, target, params=self.weights, **options)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """A `.comp` path gets the compiled program. Any other gets the text, with `.safetensors` beside it."""
+        """A `.comp` path gets the compiled program. Any other gets the text, with `.safetensors` beside it.
+
+        Any state goes beside either, as `.state.npz`.
+        """
         path = Path(path)
+        if self.state:
+            write_arrays(path.with_suffix(".state.npz"), self.state)
         if path.suffix == ".comp":
             self.compile().save(path)
             return

@@ -70,7 +70,7 @@ class Strided(Dense):
 
 
 class Resolved(Dense):
-    """PyTorch's lazy conjugate or negative is computed first."""
+    """PyTorch's lazy conjugate or negative is computed first. Examples do not always show the conjugate."""
 
     def arrays(self, x: torch.Tensor) -> list[Array]:
         return [to_array(x).transpose(self.order)]
@@ -100,4 +100,4 @@ def layout_of(like: Any) -> Layout:
     if not isinstance(like, torch.Tensor):
         return Number(like)
     order, is_dense = nodes.memory_order(like)
-    return (Resolved if like.is_conj() or like.is_neg() else Dense if is_dense else Strided)(like, order)
+    return (Resolved if like.is_complex() or like.is_neg() else Dense if is_dense else Strided)(like, order)

@@ -1,17 +1,28 @@
-"""How PyTorch reduces its operators to those that have rules: its own decompositions, and two that it lacks."""
+"""How PyTorch reduces its operators to those that have rules: its own decompositions, and a few that it lacks."""
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import torch
-from torch._decomp import core_aten_decompositions, decomposition_table
+from torch._decomp import decomposition_table
 from torch.nn import functional
 
-from comp_torch.fx.nodes import rule_name
+from comp_torch.fx.nodes import is_composite, rule_name
 
 aten = torch.ops.aten
+_FOREACH = "abs add addcdiv addcmul clamp_max clamp_min copy div exp lerp log maximum minimum mul neg norm pow"
+_FOREACH += " reciprocal rsqrt sign sqrt sub"
+_SPELT = {
+    "addcdiv": lambda x, y, z, factor=1: x + factor * y / z,
+    "addcmul": lambda x, y, z, factor=1: x + factor * y * z,
+    "copy": aten.copy.default,
+    "maximum": torch.clamp_min,
+    "minimum": torch.clamp_max,
+    "norm": lambda x, order=2, dtype=None: torch.linalg.vector_norm(x, order, dtype=dtype),
+}
 
 
 @cache
@@ -19,7 +30,8 @@ def decompositions() -> dict[Any, Any]:
     """Callers must not change it."""
     table = {
         **decomposition_table,
-        **core_aten_decompositions(),
+        **dict(torch.export.default_decompositions().items()),
+        **dict(_foreach_decompositions()),
         aten._native_multi_head_attention.default: _attention,
         aten._transformer_encoder_layer_fwd.default: _encoder_layer,
     }
@@ -27,8 +39,24 @@ def decompositions() -> dict[Any, Any]:
 
 
 def _needs_one(target: Any) -> bool:
-    is_functional = isinstance(target, torch._ops.OpOverload) and not target._schema.is_mutable
-    return is_functional and target.namespace == "aten" and not rule_name(target)
+    """One that changes its arguments stays out, unless it is composite: its parts would change them too."""
+    if not isinstance(target, torch._ops.OpOverload) or target.namespace != "aten" or rule_name(target):
+        return False
+    return not target._schema.is_mutable or is_composite(target)
+
+
+def _foreach_decompositions() -> Iterator[tuple[Any, Any]]:
+    """Optimizers apply an operator to whole lists of tensors."""
+    for name in _FOREACH.split():
+        packet = getattr(aten, f"_foreach_{name}")
+        for overload in set(packet.overloads()) - ({"Tensor"} if name.startswith("addc") else set()):
+            yield getattr(packet, overload), partial(_for_each, _SPELT.get(name) or getattr(torch, name))
+
+
+def _for_each(function: Any, *arguments: Any, **keywords: Any) -> list[Any]:
+    count = next(len(given) for given in arguments if isinstance(given, (list, tuple)))
+    columns = [given if isinstance(given, (list, tuple)) else [given] * count for given in arguments]
+    return [function(*row, **keywords) for row in zip(*columns, strict=True)]
 
 
 def _attention(

@@ -19,9 +19,12 @@ _LEAST_TRACED_SIZE = 2  # PyTorch traces for sizes from here on, and lets its pr
 
 
 def _decomposed(program: ExportedProgram) -> ExportedProgram:
-    composite = {op: way for op, way in torch.export.default_decompositions().items() if not nodes.rule_name(op)}
+    """A library's operator that is written in terms of others becomes those."""
+    used = {node.target for module in program.graph_module.modules() for node in module.graph.nodes}
+    libraries = [op for op in used if isinstance(op, torch._ops.OpOverload) and op.namespace != "aten"]
+    libraries = list(filter(nodes.is_composite, libraries))
     with torch.no_grad():
-        return program.run_decompositions({**decompositions(), **composite})
+        return program.run_decompositions(decompositions() | {op: op.decompose for op in libraries})
 
 
 def _refuse_what_comp_lacks(calls: list[Node]) -> None:

@@ -48,7 +48,7 @@ def operator_name(target: Any) -> str:
     return str(getattr(target, "__name__", target))
 
 
-def _is_composite(target: Any) -> bool:
+def is_composite(target: Any) -> bool:
     name, key = target.name(), torch._C.DispatchKey.CompositeImplicitAutograd
     return bool(torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(name, key))
 
@@ -62,7 +62,7 @@ def rule_name(target: Any) -> str | None:
     if (overload := f"{name}.{target._overloadname}") in RULES:
         return overload
     # An overload that is written in terms of others may mean something else by its arguments.
-    return name if name in RULES and not _is_composite(target) else None
+    return name if name in RULES and not is_composite(target) else None
 
 
 def is_control_flow(node: Node) -> bool:

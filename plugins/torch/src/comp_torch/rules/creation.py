@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 from comp.ir import f64, i64
@@ -34,6 +36,36 @@ def arange(start: Any, end: Any, step: Any = 1, *, out: Out) -> Tensor:
     whole = all(isinstance(number, (int, t.Symbolic)) for number in (start, step))
     element = i64 if whole else f64
     return t.arange(out.shape[0], element) * t.scalar(step, element) + t.scalar(start, element)
+
+
+@rule("fft_fftfreq")
+def frequencies(count: t.Extent, spacing: float = 1) -> Tensor:
+    turns = t.arange(count, f64)
+    return t.where(2 * turns < count, turns, turns - count) / count / spacing
+
+
+def _window(shape: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`shape` takes the place in the window, from 0 to 1."""
+
+    def make(length: t.Extent, periodic: bool = True, *parameters: float) -> Tensor:
+        place = t.arange(length, f64) / (length if periodic else length - 1)
+        return t.where(t.scalar(length) > 1, shape(place, *parameters), 1)
+
+    return make
+
+
+def _wave(place: Tensor, turns: int = 1) -> Tensor:
+    return t.cos(2 * math.pi * turns * place)
+
+
+family(
+    {
+        "fft_rfftfreq": lambda count, spacing=1: t.arange(count // 2 + 1, f64) / count / spacing,
+        "bartlett_window": _window(lambda place: 1 - abs(2 * place - 1)),
+        "blackman_window": _window(lambda place: 0.42 - 0.5 * _wave(place) + 0.08 * _wave(place, 2)),
+        "hamming_window": _window(lambda place, alpha=0.54, beta=0.46: alpha - beta * _wave(place)),
+    }
+)
 
 
 def diagonal_distance(x: Tensor) -> Tensor:

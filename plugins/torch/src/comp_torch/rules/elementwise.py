@@ -68,7 +68,7 @@ def _gelu_backward(grad: Tensor, x: Tensor, *, approximate: str = "none") -> Ten
 
 
 _NAMED_ALIKE = "sqrt rsqrt exp exp2 expm1 log log2 log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh"
-_NAMED_ALIKE += " atanh erf erfc floor ceil trunc maximum minimum sigmoid"
+_NAMED_ALIKE += " atanh erf erfc floor ceil trunc maximum minimum"
 family({f"{name} prims.{name}": getattr(t, name) for name in _NAMED_ALIKE.split()}, promoted)
 family(
     {
@@ -95,16 +95,18 @@ family(
         "clamp hardtanh": lambda x, low=None, high=None: t.clamp(x, low, high),
         "clamp_min": t.maximum,
         "clamp_max": t.minimum,
-        "bitwise_and __and__ logical_and prims.bitwise_and": operator.and_,
-        "bitwise_or __or__ logical_or prims.bitwise_or": operator.or_,
-        "bitwise_xor __xor__ logical_xor prims.bitwise_xor": operator.xor,
+        "bitwise_and logical_and prims.bitwise_and": operator.and_,
+        "bitwise_or logical_or prims.bitwise_or": operator.or_,
+        "bitwise_xor logical_xor prims.bitwise_xor": operator.xor,
         "bitwise_not logical_not prims.bitwise_not": operator.invert,
         "bitwise_left_shift __lshift__ prims.shift_left": operator.lshift,
         "bitwise_right_shift __rshift__ prims.shift_right_arithmetic": operator.rshift,
+        "sigmoid": t.sigmoid,
         "relu": lambda x: t.maximum(x, 0),
         "leaky_relu": lambda x, slope=0.01: where(x > 0, x, x * slope),
         "silu": lambda x: x * t.sigmoid(x),
         "gelu": lambda x, *, approximate="none": x * _normal_share(x, approximate)[0],
+        "hardshrink_backward softshrink_backward": lambda grad, x, limit: where(abs(x) <= limit, 0, grad),
         "gelu_backward": _gelu_backward,
     },
     promoted,
@@ -125,7 +127,7 @@ family(
         "isinf": lambda x: t.is_inf(t.real(x)) | t.is_inf(t.imag(x)),
         "prims.isfinite": lambda x: t.is_finite(t.real(x)) & t.is_finite(t.imag(x)),
         "signbit prims.signbit": t.has_sign_bit,
-        "_conj _conj_physical conj_physical prims.conj prims.conj_physical": t.conj,
+        "_conj _conj_physical prims.conj prims.conj_physical": lambda x: t.conj(t.scalar(x)),
         "_neg_view": operator.neg,
         "prims.real": t.real,
         "prims.imag": t.imag,

@@ -158,6 +158,13 @@ def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     return t.where(mask, t.take(_flat(source), t.cumsum(ones, 0) - 1).reshape(x.shape), x)
 
 
+@rule("masked_scatter_backward")
+def masked_scatter_backward(grad: Tensor, mask: Tensor, shape: Sequence[Extent]) -> Tensor:
+    chosen = _flat(mask.broadcast_to(grad.shape))
+    places = t.where(chosen, t.cumsum(chosen.to(i64), 0) - 1, -1)
+    return t.scatter(t.full([t.product(shape)], 0, grad.element), [places], _flat(grad)).reshape(shape)
+
+
 @rule("repeat_interleave.Tensor")
 def repeated_positions(repeats: Tensor, *, out: Out) -> Tensor:
     check(repeats >= 0, "needs counts that are not negative")

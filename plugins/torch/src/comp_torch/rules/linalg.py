@@ -240,6 +240,6 @@ family(
         "geqrf": lapack.qr,
         "linalg_householder_product": lapack.multiply_reflectors,
         "ormqr": lapack.reflect,
-        "linalg_eigvals _linalg_eigvals": lambda a: eig(a)[0],
+        "_linalg_eigvals": lambda a: eig(a)[0],
     }
 )

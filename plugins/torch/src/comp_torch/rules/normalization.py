@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor, nn
 from comp_torch.rules.promotion import promoted
-from comp_torch.rules.table import at_least_1d, family, rule
+from comp_torch.rules.table import at_least_1d, family, rule, widened
 
 family(
     {
@@ -29,3 +30,16 @@ def layer_norm(x: Tensor, shape: Sequence[Extent], scale: Any, bias: Any, epsilo
 def group_norm(x: Tensor, scale: Any, bias: Any, *sizes_and_epsilon: Any) -> Sequence[Tensor]:
     *_, groups, epsilon = sizes_and_epsilon
     return nn.group_norm(x, groups, scale, bias, epsilon)
+
+
+@rule("_weight_norm_interface_backward", widened)
+def weight_norm_backward(grad: Tensor, direction: Tensor, length: Tensor, norms: Tensor, dim: int) -> list[Tensor]:
+    along = t.reduce_sum(grad * direction, [d for d in range(grad.rank) if d != dim], keepdims=True) / norms
+    return [length / norms * (grad - direction * along / norms), along]
+
+
+@rule("_native_batch_norm_legit_no_training")
+def batch_norm(x: Tensor, scale: Any, bias: Any, mean: Tensor, variance: Tensor, _: float, epsilon: float) -> Any:
+    """On a CPU, inference saves no statistics."""
+    nothing = t.full([0], 0, x.element)
+    return nn.batch_norm(x, mean, variance, scale, bias, epsilon), nothing, nothing

@@ -49,6 +49,8 @@ family(
     {
         "any": lambda x, dims=None, keepdim=False: t.reduce_any(x.to(i1), dims, keepdim),
         "all": lambda x, dims=None, keepdim=False: t.reduce_all(x.to(i1), dims, keepdim),
+        "_is_any_true": t.reduce_any,
+        "_is_all_true": t.reduce_all,
         "argmax": _position(largest=True),
         "argmin": _position(largest=False),
         "max.dim": lambda x, dim, keepdim=False: (t.reduce_max(x, dim, keepdim), t.argmax(x, dim, keepdim)),

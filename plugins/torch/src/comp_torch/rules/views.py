@@ -24,7 +24,7 @@ def _swapped(x: Tensor, first: int, second: int) -> Tensor:
     return x.transpose([{first: second, second: first}.get(d, d) for d in range(x.rank)])
 
 
-_SAME = f"{_and_copies('alias detach lift_fresh')} clone prims.view_of prims.clone prims.device_put"
+_SAME = f"{_and_copies('alias detach lift_fresh')} clone _lazy_clone prims.view_of prims.clone prims.device_put"
 _RESHAPES = f"{_and_copies('view squeeze unsqueeze _reshape_alias')} _unsafe_view prims.reshape prims.squeeze"
 family(
     {

@@ -1,0 +1,66 @@
+"""Times transformers' own `generate` for 64 tokens, with the model's `forward` in eager PyTorch and on comp.
+
+    python benchmarks/generate.py [smollm2] [t5] [whisper]
+
+The two take turns, and a time is the lowest of the rounds. The tokens must be equal.
+"""
+
+import sys
+import time
+
+import torch
+import transformers
+
+TOKENS, ROUNDS = 64, 3
+
+
+def from_text(cls, name, text):
+    inputs = transformers.AutoTokenizer.from_pretrained(name)(text, return_tensors="pt")
+    return cls.from_pretrained(name, dtype=torch.float32), dict(inputs)
+
+
+def smollm2():
+    return from_text(transformers.AutoModelForCausalLM, "HuggingFaceTB/SmolLM2-135M", "The history of compilers begins")
+
+
+def t5():
+    text = "translate English to German: The house is wonderful and the garden is large."
+    return from_text(transformers.AutoModelForSeq2SeqLM, "google-t5/t5-small", text)
+
+
+def whisper():
+    model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained("openai/whisper-tiny")
+    return model, {"input_features": 0.3 * torch.randn(1, 80, 3000), "language": "en"}
+
+
+MODELS = {make.__name__: make for make in (smollm2, t5, whisper)}
+
+
+def measure(model, inputs):
+    def generate(forward):
+        model.forward, start = forward, time.perf_counter()
+        tokens = model.generate(**inputs, min_new_tokens=TOKENS, max_new_tokens=TOKENS, do_sample=False)
+        return tokens, time.perf_counter() - start
+
+    torch.compiler.reset()
+    counts = torch._dynamo.utils.counters["stats"]
+    counts.clear()
+    forwards = model.forward, torch.compile(model.forward, backend="comp")
+    (expected, _), (tokens, first) = map(generate, forwards)
+    torch.testing.assert_close(tokens, expected)
+    eager, ours = map(min, zip(*([generate(forward)[1] for forward in forwards] for _ in range(ROUNDS))))
+    return f"{counts['unique_graphs']} graphs, {first:.0f} s; eager {eager:.2f} s, comp {ours:.2f} s, {eager / ours:.1f}x"
+
+
+def main(names):
+    if unknown := set(names) - set(MODELS):
+        sys.exit(f"unknown model {unknown.pop()}: choose from {', '.join(MODELS)}")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    torch.manual_seed(0)
+    for name in names or MODELS:
+        print(f"{name:8}", measure(*MODELS[name]()), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
