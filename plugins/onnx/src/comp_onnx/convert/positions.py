@@ -63,6 +63,8 @@ def _limit_of(positions: Tensor) -> Extent | None:
     value: Any = positions.value
     while ("below", value) not in limits and isinstance(value.owner, _KEEP_VALUES):
         value = value.owner.operands[0]
+    if isinstance(value.owner, hlo.Constant) and value.owner.value.data.min() >= 0:
+        return int(value.owner.value.data.max()) + 1
     return limits.get(("below", value))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from comp.ir import DenseAttr, f32, f64, i64
 from comp_onnx.convert.known import SMALL, Known, extents_in
+from comp_onnx.convert.positions import within
 from comp_onnx.convert.table import Extents, lowering
 from comp_onnx.operators.casts import element_of
 from comp_stablehlo import tensors as t
@@ -54,7 +55,7 @@ def arange(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) 
         if isinstance(count, int) and count <= SMALL:
             return Known(start.known + np.arange(count).astype(delta.known.dtype) * delta.known, element)
         if (start.known, delta.known) == (0, 1):
-            return t.arange(count, start.element).to(element)
+            return within(t.arange(count, start.element), count).to(element)
     return (start + t.arange(count, start.element) * delta).to(element)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from comp.ir import i64
 from comp_onnx.convert import known
+from comp_onnx.convert.positions import Stacked
 from comp_onnx.convert.table import Axes, Extents, Held, Ints, choice, lowering
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor
@@ -74,6 +76,9 @@ def tile(x: Tensor, repeats: Extents) -> Tensor:
 @lowering.op("Concat")
 def concat(*parts: Tensor, axis: int) -> Tensor:
     """As in ONNX Runtime, a part that is empty need not fit the others."""
+    is_index = all(part.element is i64 and part.rank > 1 and part.shape[-1] == 1 for part in parts)
+    if is_index and not known.all_small(*parts) and parts[0].axis(axis) == parts[0].rank - 1 and len({part.shape for part in parts}) == 1:
+        return Stacked([part.squeeze(-1) for part in parts], parts[0].rank - 1)
     return known.concatenate([part for part in parts if part.size != 0 or part.shape[axis] != 0] or parts, axis)
 
 

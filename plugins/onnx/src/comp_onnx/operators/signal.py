@@ -1,4 +1,8 @@
-"""Fourier transforms and their windows. A complex number is a last dimension of 2."""
+"""Fourier transforms. A complex number is a last dimension of 2.
+
+They are computed in f64. In f32 a term that nearly cancels often comes out as exactly 0, and vocoders then take its
+phase as atan(0 / 0).
+"""
 
 from __future__ import annotations
 
@@ -8,13 +12,13 @@ from comp.ir import f64
 from comp_onnx.convert.table import fixed, lowering
 from comp_onnx.operators.casts import element_of
 from comp_stablehlo import tensors as t
-from comp_stablehlo.tensors import Extent, Tensor, nn
+from comp_stablehlo.tensors import Extent, Tensor
 
 
 def _numbers(x: Tensor) -> Tensor:
     if fixed(x.shape[-1], "whether its signal is complex") not in (1, 2):
         raise t.refuse(f"needs a last extent of 1 for real numbers or 2 for complex ones, got {list(x.shape)}")
-    wide = nn.widened(x)
+    wide = x.to(f64)
     return wide[..., 0] if x.shape[-1] == 1 else t.make_complex(wide[..., 0], wide[..., 1])
 
 
@@ -22,12 +26,7 @@ def _numbers(x: Tensor) -> Tensor:
 def dft(
     x: Tensor, length: Extent | None = None, axis: int | None = None, *, inverse: int = 0, onesided: int = 0, opset: int
 ) -> Tensor:
-    """In f64, since the error of a transform is relative to its largest term, and ONNX bounds that of each."""
     axis = x.axis((-2 if opset >= 20 else 1) if axis is None else axis)
-    return _transform(x.to(f64), length, axis, inverse, onesided).to(x.element)
-
-
-def _transform(x: Tensor, length: Extent | None, axis: int, inverse: int, onesided: int) -> Tensor:
     signal, extent = _numbers(x), x.shape[axis]
     if inverse and onesided:
         spectrum = signal if signal.is_a(t.COMPLEX) else t.make_complex(signal, 0)
@@ -48,8 +47,9 @@ def stft(
     size = length or (x.shape[1] if window is None else window.shape[0])
     t.require_at_least(step, 1, "STFT needs a positive step, got {0}", step)
     shape = [t.larger(x.shape[1] - size + step, 0) // step, size]
-    frames = t.take(x, t.iota(shape, 0) * step + t.iota(shape, 1), 1)
-    return _transform(frames if window is None else frames * window[:, None], None, 2, 0, onesided)
+    frames = t.take(x, t.iota(shape, 0) * step + t.iota(shape, 1), 1).to(f64)
+    frames = frames if window is None else frames * window.to(f64)[:, None]
+    return dft(frames, None, 2, onesided=onesided, opset=20).to(x.element)
 
 
 @lowering.op("MelWeightMatrix")
