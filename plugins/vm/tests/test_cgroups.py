@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from comp_vm import cgroups
+from comp_vm import _pool
 
+NONE = 2**63 - 1
 VERSION_1 = {
     "proc/self/cgroup": "5:memory:/x/y\n4:cpu,cpuacct:/x\n",
     "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000\n",
@@ -23,9 +24,9 @@ VERSION_2 = {
 }
 UNDER_A_LIMIT = """
 import comp, pytest
-from comp_vm import cgroups
+from comp_vm import _pool
 MIB = 1 << 20
-cgroups.memory_limits = lambda: [256 * MIB]
+_pool.group_limits = lambda: {"bytes": 256 * MIB}
 from comp_vm.memory import empty, memory_in_use
 
 with pytest.raises(comp.Error, match="out of memory"):
@@ -41,13 +42,13 @@ assert memory_in_use()[2] == 0
 
 
 @pytest.mark.parametrize(
-    ("files", "cores", "memory"), [({}, [], []), (VERSION_1, [1], [4096]), (VERSION_2, [3], [8192])]
+    ("files", "cores", "memory"), [({}, NONE, NONE), (VERSION_1, 1, 4096), (VERSION_2, 3, 8192)]
 )
 def test_limits_are_found_in_any_enclosing_group(tmp_path, files, cores, memory):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert (cgroups.core_quotas(tmp_path), cgroups.memory_limits(tmp_path)) == (cores, memory)
+    assert _pool.group_limits(bytes(tmp_path)) == {"cores": cores, "bytes": memory}
 
 
 def test_the_pool_stays_within_the_limit():

@@ -7,13 +7,11 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
-import os
-
 import numpy as np
 
 from comp.errors import Error
 from comp_vm import boundary
-from comp_vm.cgroups import memory_limits
+from comp_vm._pool import group_limits
 from comp_vm.threads import pool_size
 
 from . cimport _pool
@@ -40,8 +38,6 @@ cdef extern from "include/comp_native.h" nogil:
         void *state
         CompCall *call
         const CompThreads *threads
-        void *(*allocate)(const CompCustomCall *, int32_t, const int64_t *) noexcept nogil
-        void *(*scratch)(const CompCustomCall *, int64_t) noexcept nogil
     ctypedef int32_t (*CompCustomFunction)(const CompCustomCall *) noexcept nogil
 
 cdef extern from "c/untyped.h" nogil:

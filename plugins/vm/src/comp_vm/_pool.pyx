@@ -20,6 +20,11 @@ cdef extern from "c/pool.h" nogil:
     enum:
         MAX_THREADS
     const CompThreads pool_threads
+    ctypedef struct GroupLimits:
+        int64_t cores, bytes
+    GroupLimits read_group_limits "group_limits" (const char *root)
+    int count_allowed_cores "allowed_cores" ()
+    int pool_usable_size()
     int64_t pool_clock()
     void pool_run(const CompWork *work, float *task_ns)
     void pool_forget_workers() noexcept
@@ -41,6 +46,18 @@ cdef int64_t clock() noexcept nogil:
     return pool_clock()
 
 
+def group_limits(bytes root=b""):
+    return read_group_limits(root)
+
+
+def allowed_cores():
+    return count_allowed_cores()
+
+
+def usable_size():
+    return pool_usable_size()
+
+
 def clock_ns():
     return pool_clock()
 
@@ -48,7 +65,6 @@ def clock_ns():
 def configure(int size, int replayed_cores=0, float transfer=0, float waking=0, float arrival=0):
     with nogil:
         pool_configure(size, replayed_cores, ThreadCosts(transfer, waking, arrival))
-
 
 
 def time_meetings(int count):

@@ -10,7 +10,22 @@ with `error` set to a static string.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+SOURCES = Path(__file__).with_name("c")
+"""The runtime's C: its pools of threads and memory, its registers and its custom calls."""
+
+# In the order of `CompType`.
+_TYPES = (
+    *("other", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+)
+
+
+def type_code(dtype: Any) -> int:
+    """The `CompType` of a NumPy type."""
+    return _TYPES.index(dtype.name) if dtype.name in _TYPES else 0
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from comp.errors import Error
 from comp_vm import _pool
 from comp_vm._pool import CAPSULE, MOST_THREADS, clock_ns, run_kernel
-from comp_vm.cgroups import core_quotas
 
 __all__ = ["CAPSULE", "MOST_THREADS", "clock_ns", "pool_size", "replayed", "resized", "run_kernel", "usable_threads"]
 
@@ -33,19 +32,9 @@ class Costs(NamedTuple):
 
 def usable_threads() -> int:
     """The cores in the affinity mask, capped by the cgroup's quota and by COMP_THREADS."""
-    cores = min([len(os.sched_getaffinity(0)), MOST_THREADS, *_quotas()])
-    cap = os.environ.get("COMP_THREADS", "").strip()
-    if not cap:
-        return cores
-    if not cap.isdecimal() or int(cap) < 1:
-        raise Error(f"COMP_THREADS must be a positive whole number, got {cap!r}")
-    return min(cores, int(cap))
-
-
-@cache
-def _quotas() -> list[int]:
-    """Reading them takes a tenth as long as a small compile."""
-    return core_quotas()
+    if size := _pool.usable_size():
+        return size
+    raise Error(f"COMP_THREADS must be a positive whole number, got {os.environ['COMP_THREADS'].strip()!r}")
 
 
 @cache
@@ -79,7 +68,7 @@ def replayed(cores: int) -> Iterator[None]:
 def measured_costs() -> Costs:
     import statistics  # Kept out of start-up.
 
-    if len(os.sched_getaffinity(0)) < 2:
+    if _pool.allowed_cores() < 2:
         raise Error("measuring what threads cost takes two cores, and this process has one")
     awake = statistics.median(end for _, end in _pool.time_meetings(2000))
     asleep = []

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 
 from comp.errors import Error
 
-from .system import cpuid, saved_register_sets
+from .system import has_feature
 
 _EBX, _ECX = 1, 2
 _YMM, _ZMM = 0x06, 0xE6  # the state that the operating system must save, by XCR0's bits
 
 # LLVM's name: CPUID's leaf, register and bit, then the registers that it needs
-_X86_FEATURES = {
+X86_FEATURES = {
     "sse3": (1, _ECX, 0, 0),
     "ssse3": (1, _ECX, 9, 0),
     "fma": (1, _ECX, 12, _YMM),
@@ -42,13 +42,7 @@ _X86_FEATURES = {
 def _host_features() -> frozenset[str]:
     if platform.machine() != "x86_64":
         return frozenset({"neon"})  # part of every AArch64
-    leaves = {leaf: cpuid(leaf) for leaf in {row[0] for row in _X86_FEATURES.values()}}
-    saved = saved_register_sets()
-    return frozenset(
-        name
-        for name, (leaf, register, bit, state) in _X86_FEATURES.items()
-        if leaves[leaf][register] >> bit & 1 and saved & state == state
-    )
+    return frozenset(name for name, place in X86_FEATURES.items() if has_feature(*place))
 
 
 HOST_FEATURES = _host_features()

@@ -16,9 +16,16 @@ cdef extern from "c/launch.h":
         int64_t element_bytes
         bint is_watched
         int64_t most_scratch, moved_bytes
+    ctypedef struct PerThread:
+        pass
+    PerThread scratches
+    bint open_per_thread(PerThread *)
     void cpu_dispatch()
     void cpu_copy()
     void cpu_fill()
+
+if not open_per_thread(&scratches):
+    raise ImportError("the process has no key left for thread-specific data")
 
 FUNCTIONS = {
     "dispatch": PyCapsule_New(<void *>cpu_dispatch, "comp.vm.native", NULL),

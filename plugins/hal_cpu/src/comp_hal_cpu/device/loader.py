@@ -10,10 +10,7 @@ from comp.errors import Error
 
 from .library import KERNELS
 from .linker import Image
-from .system import address_of, find_symbol, protect
-
-# The libraries whose routines LLVM calls where the CPU has no instruction.
-_LIBRARIES = (b"libm.so.6", b"libgcc_s.so.1")
+from .system import address_of, find_routine, protect
 
 
 class Code:
@@ -37,7 +34,6 @@ class Code:
 
 @cache
 def _external(name: str) -> int:
-    for library in _LIBRARIES:
-        if address := find_symbol(name.encode(), library):
-            return int(address)
+    if address := find_routine(name.encode()):
+        return int(address)
     raise Error(f"the machine code calls {name!r}, which this machine's C libraries lack")

@@ -1,5 +1,6 @@
 /* The process's thread pool: `CompThreads`, and the measure of its costs. */
 #pragma once
+#include <stdlib.h>
 
 #include "replay.h"
 #include "trials.h"
@@ -76,6 +77,18 @@ static void pool_forget_workers(void) {
 
 static void pool_hold(void) {
     while (__atomic_exchange_n(&pool.busy, 1, __ATOMIC_ACQUIRE)) sched_yield();
+}
+
+/* The cores in the affinity mask, capped by the cgroup's quota and by COMP_THREADS; 0 if that is no positive number. */
+static int pool_usable_size(void) {
+    static int64_t quota; /* reading it takes a good part of a small compile's time */
+    quota = quota ?: group_limits("").cores;
+    const int cores = lesser(lesser(allowed_cores(), MAX_THREADS), quota);
+    const char *cap = getenv("COMP_THREADS"), *spaces = " \t\r\n";
+    if (!cap || !cap[strspn(cap, spaces)]) return cores;
+    char *rest;
+    const long long most = strtoll(cap, &rest, 10);
+    return most < 1 || rest[strspn(rest, spaces)] ? 0 : lesser(cores, most);
 }
 
 /* `cores` of 0 runs rounds for real. */

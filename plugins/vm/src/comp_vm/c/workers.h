@@ -10,6 +10,7 @@
 #include <signal.h>
 
 #include "floats.h"
+#include "platform.h"
 #include "round.h"
 
 #define OWN_LINE __attribute__((aligned(128))) /* processors fetch lines in pairs */
@@ -23,12 +24,14 @@ typedef struct {
     uint64_t left;     /* first << 16 | last */
     uint64_t finished; /* units, stolen ones too */
     sem_t alarm;
+    pthread_t thread;
+    int is_running;
 } OWN_LINE Worker;
 
 static struct {
     Round round OWN_LINE;
     uint64_t asleep[MAX_THREADS / 64] OWN_LINE; /* a bit for each thread */
-    int callers_cpu, started;
+    int callers_cpu, started, is_ending;
     uint32_t rest_after; /* a round's number */
     Worker workers[MAX_THREADS]; /* the first is the calling thread */
 } team;
@@ -94,12 +97,8 @@ static void help(const Round *round, int me) {
 
 /* Linux likes to wake a thread where its waker runs, and may leave the two there. Move, but stay unpinned. */
 static void leave_callers_cpu(void) {
-    const int cpu = sched_getcpu();
-    cpu_set_t allowed, others;
-    if (cpu != LOAD_WORD(&team.callers_cpu) || sched_getaffinity(0, sizeof allowed, &allowed)) return;
-    others = allowed;
-    CPU_CLR(cpu, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+    const int cpu = current_core();
+    if (cpu == LOAD_WORD(&team.callers_cpu)) leave_core(cpu);
 }
 
 /* Either the thread sees the next round here, or that round sees it asleep. */
@@ -109,12 +108,17 @@ static void sleep_unless_called(int me, uint32_t seen) {
     while (sem_wait(&team.workers[me].alarm)) {}
 }
 
+/* A word at a time, since the caller may be writing the next round. Whoever sees a new word sees its odd number too. */
+static inline void copy_round(Round *target, const Round *source) {
+    typedef uint64_t __attribute__((may_alias)) Word;
+    for (size_t i = 0; i < sizeof(Round) / sizeof(Word); i++) STORE_WORD((Word *)target + i, LOAD_WORD((const Word *)source + i));
+}
+
 /* Copies the round, unless it has been `seen` or is being written. */
 static inline int read_round(Round *round, uint32_t seen) {
     const uint32_t number = LOAD_WORD(&team.round.number);
     if (number == seen || number % 2) return 0;
-    *round = team.round;
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    copy_round(round, &team.round);
     return LOAD_WORD(&team.round.number) == number;
 }
 
@@ -136,11 +140,11 @@ static void *serve(void *number) {
             }
         }
         if ((spins = relax(spins))) continue;
+        if (LOAD_WORD(&team.is_ending)) return NULL;
         leave_callers_cpu();
         if (!deadline) deadline = nanoseconds() + SPIN_NS;
         if (nanoseconds() > deadline || LOAD_WORD(&team.rest_after) == seen) sleep_unless_called(me, seen), deadline = 0;
     }
-    return NULL;
 }
 
 /* A thread that the system refuses is no error: the others steal its share. */
@@ -150,22 +154,30 @@ static void start_workers(int threads) {
     pthread_sigmask(SIG_SETMASK, &everything, &before); /* signals are for the application's threads */
     while (team.started < threads - 1) {
         const intptr_t number = ++team.started;
-        pthread_t thread;
-        sem_init(&team.workers[number].alarm, 0, 0);
-        if (pthread_create(&thread, NULL, serve, (void *)number) == 0) pthread_detach(thread);
+        Worker *worker = &team.workers[number];
+        sem_init(&worker->alarm, 0, 0);
+        worker->is_running = pthread_create(&worker->thread, NULL, serve, (void *)number) == 0;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Before their code is unloaded. No round may be running. */
+static void stop_workers(void) {
+    STORE_WORD(&team.is_ending, 1);
+    for (int i = 1; i <= team.started; i++) sem_post(&team.workers[i].alarm);
+    for (int i = 1; i <= team.started; i++)
+        if (team.workers[i].is_running) pthread_join(team.workers[i].thread, NULL);
+    memset(&team, 0, sizeof team);
 }
 
 static void publish(Round *round) {
     const uint32_t last = team.round.number;
     if (last % ROUNDS_PER_RENEWAL == 0) /* so that no number in a word gets old enough to wrap */
         for (int i = 0; i < MAX_THREADS; i++) team.workers[i].left = team.workers[i].finished = (uint64_t)last << 32;
-    const int cpu = sched_getcpu();
+    const int cpu = current_core();
     if (cpu != team.callers_cpu) STORE_WORD(&team.callers_cpu, cpu);
     STORE_WORD(&team.round.number, round->number = last + 1);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    team.round = *round;
+    copy_round(&team.round, round);
     __atomic_store_n(&team.round.number, round->number = last + 2, __ATOMIC_SEQ_CST);
 }
 

@@ -32,10 +32,6 @@ cdef struct Fiber:
     PyObject *raised    # on RAISED: the exception
 
 
-cdef inline int64_t signed_bits(uint64_t value, int bits) noexcept nogil:
-    return <int64_t>(value << (64 - bits)) >> (64 - bits)
-
-
 cdef inline uint64_t unsigned_bits(uint64_t value, int bits) noexcept nogil:
     return value << (64 - bits) >> (64 - bits)
 

@@ -154,8 +154,7 @@ cdef class Function:
         if not port.is_scalar:
             if not spans(ref, 0, size):
                 raise Error(f"result {position} of @{self.name} is larger than its buffer")
-            # A small part of a large block is copied, or the caller would keep all of it alive.
-            if is_exclusive(owner) and 2 * size + ALIGNMENT >= owner.size:
+            if may_take_over(owner, size):
                 ref.owner = NULL
                 return array_over(owner, data, <object>port.dtype, port.rank, shape)
         owner = allocate_or_raise(size)

@@ -97,7 +97,7 @@ cdef class Module:
         free(self.routines)
         free(self.imports)
         free(self.globals)
-        shrink_pool(ALWAYS_KEPT_BYTES)
+        shrink_heap(ALWAYS_KEPT_BYTES)
 
     def start_timing(self):
         for i in range(len(self.python_imports)):

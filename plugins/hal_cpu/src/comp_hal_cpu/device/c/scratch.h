@@ -1,35 +1,28 @@
 /* Scratch memory for kernels. Each calling thread keeps one block, with a part for every thread that helps it. */
 #pragma once
-#include <pthread.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <sys/mman.h>
+#include "per_thread.h"
+#include "platform.h"
 
 enum {
     PAGE = 1 << 12,
-    HUGE_PAGE = 1 << 21,
     HUGE_FROM = 1 << 18, /* a tile on scattered small pages fills the sets of L2 unevenly */
     KEPT_PER_THREAD = 1 << 25,
 };
 
 typedef struct {
+    Held held;
     char *memory;
     int64_t stride; /* bytes per thread; it only grows, so a thread's part stays where its cache has it */
     int64_t parts;
 } Scratch;
 
-static __thread Scratch own_scratch;
-static pthread_key_t scratch_key; /* frees the block when its thread ends */
-
-static inline int64_t round_up(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
-
 static void release_scratch(void *block) {
     Scratch *scratch = block;
     free(scratch->memory);
-    *scratch = (Scratch){0};
+    scratch->memory = NULL, scratch->stride = scratch->parts = 0;
 }
 
-__attribute__((constructor)) static void create_scratch_key(void) { pthread_key_create(&scratch_key, release_scratch); }
+static PerThread scratches = {sizeof(Scratch), release_scratch}; /* to be opened before the first launch */
 
 static Scratch *grow_scratch(Scratch *scratch, int64_t bytes, int64_t parts) {
     if (parts < scratch->parts) parts = scratch->parts;
@@ -39,15 +32,15 @@ static Scratch *grow_scratch(Scratch *scratch, int64_t bytes, int64_t parts) {
     void *memory;
     release_scratch(scratch);
     if (posix_memalign(&memory, alignment, total)) return NULL;
-    if (alignment == HUGE_PAGE) madvise(memory, total, MADV_HUGEPAGE);
-    pthread_setspecific(scratch_key, scratch);
-    *scratch = (Scratch){memory, stride, parts};
+    if (alignment == HUGE_PAGE) prefer_huge_pages(memory, total);
+    scratch->memory = memory, scratch->stride = stride, scratch->parts = parts;
     return scratch;
 }
 
 /* The calling thread's block, with at least `bytes` in each of `parts`; NULL if memory is short. */
 static inline Scratch *reserve_scratch(int64_t bytes, int64_t parts) {
-    Scratch *scratch = &own_scratch;
+    Scratch *scratch = own_block(&scratches);
+    if (!scratch) return NULL;
     const int fits = (uint64_t)bytes <= (uint64_t)scratch->stride && parts <= scratch->parts;
     return fits ? scratch : grow_scratch(scratch, bytes, parts);
 }

@@ -1,0 +1,1 @@
+../../../../../vm/src/comp_vm/c/per_thread.h
