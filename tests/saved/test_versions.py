@@ -13,7 +13,12 @@ import comp
 from comp_vm.container import VERSION
 
 HERE = Path(__file__).parent
-TARGETS = {"x86_64": {"target": "cpu", "cpu": "x86-64-v2"}, "vmla": {"target": "vmla"}}
+# By version and machine. Only a program for several CPUs is written as version 2.
+SAVED = {
+    (1, "x86_64"): {"target": "cpu", "cpu": "x86-64-v2"},
+    (1, "vmla"): {"target": "vmla"},
+    (2, "x86_64"): {"target": "cpu", "cpu": ["x86-64-v2", "x86-64-v4"]},
+}
 
 SOURCE = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?xf32> {
   %w = stablehlo.constant dense<[[1.0, 2.0, 3.0], [-4.0, 5.0, 6.0]]> : tensor<2x3xf32>
@@ -26,8 +31,11 @@ SOURCE = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?xf32> {
 }"""
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-@pytest.mark.parametrize("name", TARGETS)
+def test_each_version_has_a_file():
+    assert {version for version, _ in SAVED} == set(range(1, VERSION + 1))
+
+
+@pytest.mark.parametrize(("version", "name"), SAVED)
 def test_every_version_still_runs(name, version):
     path = HERE / f"version_{version}_{name}.comp"
     if name not in ("vmla", platform.machine()):
@@ -40,5 +48,6 @@ def test_every_version_still_runs(name, version):
 
 
 if __name__ == "__main__":
-    for name, options in TARGETS.items():
-        comp.compile(SOURCE, **options).save(HERE / f"version_{VERSION}_{name}.comp")
+    for (version, name), options in SAVED.items():
+        if version == VERSION:
+            comp.compile(SOURCE, **options).save(HERE / f"version_{VERSION}_{name}.comp")

@@ -75,6 +75,9 @@ def check_options(given: Mapping[str, Any], registry: Registry, loading: bool = 
 def _checked(spec: CompileOptionSpec, value: Any, registry: Registry) -> Any:
     if value is spec.default:
         return value
+    if spec.merge and isinstance(value, (list, tuple)) and value:
+        values = tuple(dict.fromkeys(_checked(replace(spec, merge=None), each, registry) for each in value))
+        return values if len(values) > 1 else values[0]
     if spec.check:
         return resolve(spec.check)(value, registry)
     if not isinstance(value, _ACCEPTED[spec.kind]) or isinstance(value, bool) != (spec.kind is bool):

@@ -41,9 +41,7 @@ assert memory_in_use()[2] == 0
 """
 
 
-@pytest.mark.parametrize(
-    ("files", "cores", "memory"), [({}, NONE, NONE), (VERSION_1, 1, 4096), (VERSION_2, 3, 8192)]
-)
+@pytest.mark.parametrize(("files", "cores", "memory"), [({}, NONE, NONE), (VERSION_1, 1, 4096), (VERSION_2, 3, 8192)])
 def test_limits_are_found_in_any_enclosing_group(tmp_path, files, cores, memory):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

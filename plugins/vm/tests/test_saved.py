@@ -109,7 +109,7 @@ def test_a_failed_save_leaves_the_old_file(registry, tmp_path, monkeypatch):
         (lambda data: data[:-1], r"is truncated: it has \d+ of \d+ bytes"),
         (lambda data: data[:-70] + bytes([data[-70] ^ 1]) + data[-69:], "is damaged"),
         (lambda data: data + b"\n", "is damaged"),
-        (lambda data: data[:8] + b"\2" + data[9:], "has format version 2, and this release of comp reads up to 1"),
+        (lambda data: data[:8] + b"\3" + data[9:], "has format version 3, and this release of comp reads up to 2"),
         (lambda data: data.replace(b"\r\n", b"\n"), "is damaged: its line endings were converted"),
         (lambda data: data[1:], "is not a saved program"),
     ],

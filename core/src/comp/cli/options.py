@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any
 
 import typer
@@ -102,7 +103,7 @@ def _flags_of(parameter: inspect.Parameter) -> list[str]:
 
 def _parameter(name: str, spec: CompileOptionSpec) -> inspect.Parameter:
     """It is None unless the flag is given."""
-    kind: Any = list[str] if spec.parse else spec.kind
+    kind: Any = list[str] if spec.parse else GenericAlias(list, spec.kind) if spec.merge else spec.kind
     flag = f"{spec.spelling}/--no{spec.spelling[1:]}" if spec.default is True else spec.spelling
     metavar = spec.metavar or "|".join(map(str, spec.choices)) or None
     annotation: Any = Annotated[kind | None, typer.Option(flag, metavar=metavar, help=spec.summary, show_default=False)]
@@ -134,14 +135,19 @@ def is_saved(file: str, job: Job) -> bool:
     return Path(file).is_file() and loader_for(read_bytes(file, HEAD_BYTES), loaders) is not None
 
 
+def refuse_options(file: str, job: Job) -> None:
+    """For a saved program: it is an error to give any option that only a compile has."""
+    settings = job.context.settings
+    specs = job.context.registry.compile_options.values()
+    fixed = (settings.options[spec.name] != spec.default for spec in specs if not spec.at_load)
+    if any(fixed) or settings.target or settings.params or job.pipeline or job.target_pipeline:
+        raise Error(f"{file} is already compiled, so the options of a compile cannot apply", hint="leave them out")
+
+
 def open_program(file: str, job: Job) -> Program:
     """Load a saved program, or compile a source."""
     if is_saved(file, job):
-        settings = job.context.settings
-        specs = job.context.registry.compile_options.values()
-        fixed = (settings.options[spec.name] != spec.default for spec in specs if not spec.at_load)
-        if any(fixed) or settings.target or settings.params or job.pipeline or job.target_pipeline:
-            raise Error(f"{file} is already compiled, so the options of a compile cannot apply", hint="leave them out")
+        refuse_options(file, job)
         return load_in(job.context, file)
     return job.compile(read_input(file))
 

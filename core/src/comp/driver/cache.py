@@ -9,7 +9,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -18,6 +18,7 @@ from pathlib import Path
 from comp import __version__
 from comp.context import Context
 from comp.errors import Error
+from comp.files import replacing
 from comp.files.sources import Input
 from comp.files.weights import digest_of, size_of
 from comp.hooks import TargetSpec, resolve
@@ -28,7 +29,7 @@ from comp.registry import KERNEL, Registry
 MAX_BYTES = 2 << 30
 MAX_ENTRIES = 2000
 _ABANDONED_SECONDS = 3600
-_ENTRY = re.compile(r"[0-9a-f]{64}\.comp")
+_ENTRY = re.compile(r"[0-9a-f]{64}\.(comp|part)")
 _PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")  # what a save leaves if its process is killed
 _RUN_TIME_VARIABLES = ("COMP_CACHE", "COMP_THREADS")
 
@@ -85,6 +86,25 @@ def store(entry: Path, program: Program) -> None:
         program.save(entry)
     with suppress(OSError):
         _evict(entry.parent)
+
+
+def remembered(digest: str, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives, for a plugin's own slow step. `digest` is the SHA-256, in hex, of all that it depends on."""
+    if (folder := cache_folder()) is None:
+        return make()
+    entry = folder / f"{digest}.part"
+    with suppress(OSError):
+        kept = entry.read_bytes()
+        if kept[:32] == hashlib.sha256(kept[32:]).digest():
+            os.utime(entry)
+            return kept[32:]
+    made = make()
+    with suppress(OSError, Error):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(entry) as partial:
+            partial.write_bytes(hashlib.sha256(made).digest() + made)
+        _evict(folder)
+    return made
 
 
 def _evict(folder: Path) -> None:

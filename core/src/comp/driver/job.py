@@ -44,6 +44,9 @@ class Job:
         return choose_route(self.catalog, dialects, self.context.settings.target, self.pipeline, self.target_pipeline)
 
     def compile(self, source: Input | Module) -> Program:
+        for spec in self.context.registry.compile_options.values():
+            if spec.merge and isinstance(values := self.context.settings.options[spec.name], tuple):
+                return resolve(spec.merge)([self._with_option(spec.name, value).compile(source) for value in values])
         target, _ = choose_target(self.catalog, self.context.settings.target, self.target_pipeline)
         context = Context(self.context.registry, replace(self.context.settings, target=target.name))
         entry = None
@@ -56,6 +59,10 @@ class Job:
         if entry:
             cache.store(entry, program)
         return program
+
+    def _with_option(self, name: str, value: object) -> Job:
+        settings = replace(self.context.settings, options={**self.context.settings.options, name: value})
+        return replace(self, context=replace(self.context, settings=settings))
 
     def _build(self, source: Input | Module, context: Context) -> Program:
         with collector_paused(), ieee_mode(), progress_line() as progress:

@@ -191,6 +191,8 @@ class CompileOptionSpec:
     An option `at_load` also belongs to `comp.load`, and is checked before anything else can fail.
     `supervise(value, registry)` is a context manager around the whole of a command that is given the flag. It yields
     whether this process is the one that prints and writes the results.
+    With `merge`, the flag may be repeated and the keyword may be a list. The program is then compiled once for each
+    value, and `merge(programs)` makes one program of them.
     """
 
     name: str
@@ -204,6 +206,7 @@ class CompileOptionSpec:
     metavar: str | None = None
     at_load: bool = False
     supervise: Ref = None
+    merge: Ref = None
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier() or iskeyword(self.name) or self.name.startswith("_"):

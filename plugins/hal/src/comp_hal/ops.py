@@ -41,12 +41,16 @@ class Executable(Op):
 
 @hal.op("executable.binary")
 class ExecutableBinary(Op):
-    """A compiled executable. The runtime module `device` loads its `objects` if the machine has what it `requires`."""
+    """A compiled executable. The runtime module `device` loads its `objects` if the machine has what it `requires`.
+
+    `machine` names what it was compiled for, for people.
+    """
 
     sym_name: Attr[str]
     device: Attr[str]
     objects: Attr[tuple[Any, ...]]
     requires: Attr[DictAttr]
+    machine: Attr[str | None] = None
     syntax = "symbol($sym_name) for $device $attrs"
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from comp.ir import Builder, DenseAttr, DictAttr, Op
 from comp_affine.machine import Machine
 from comp_hal.host import executable_of
 from comp_hal.ops import ExecutableBinary
+from comp_hal_cpu.device.sources import code_of
 from comp_llvm import Compilation, describe
+from comp_vm.program import Program
 from comp_vm.threads import MOST_THREADS, usable_threads
 
 _COMPILATION = "cpu-compilation"
@@ -26,6 +30,18 @@ def _machine(settings: Settings) -> Machine:
     if settings.cores is not None and not 1 <= settings.cores <= MOST_THREADS:
         raise Error(f"cores must be from 1 to {MOST_THREADS}, got {settings.cores}")
     return replace(describe(settings.cpu), threads=settings.cores or usable_threads())
+
+
+def merge_programs(programs: Sequence[Any]) -> Program:
+    """One program of those for several CPUs. The code that may use the most features is tried first."""
+    if not all(isinstance(program, Program) for program in programs):
+        raise Error("this target cannot hold code for several CPUs in one program", hint="give --cpu once")
+    return Program.of_variants(sorted(programs, key=_feature_count, reverse=True))
+
+
+def _feature_count(program: Program) -> int:
+    code = code_of(program.image)
+    return len(code.features) if code else 0
 
 
 def select_cpu(module: Op, context: Context) -> None:
@@ -50,5 +66,6 @@ def compile_executable(module: Op, context: Context, device: str) -> None:
         device=device,
         objects=tuple(DenseAttr.of(np.frombuffer(code, np.uint8)) for code in objects),
         requires=DictAttr(architecture=machine.triple.partition("-")[0], features=machine.features),
+        machine=machine.cpu if machine.is_x86 or machine.cpu != "generic" else "aarch64",
     )
     executable.erase()

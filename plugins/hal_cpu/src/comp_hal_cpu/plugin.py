@@ -29,7 +29,14 @@ def comp_targets() -> list[TargetSpec]:
 @hookimpl
 def comp_compile_options() -> list[CompileOptionSpec]:
     return [
-        CompileOptionSpec("cpu", str, None, "The CPU to compile for, such as x86-64-v3.", metavar="NAME"),
+        CompileOptionSpec(
+            "cpu",
+            str,
+            None,
+            "The CPU to compile for, such as x86-64-v3. Given several times, the best is picked at load.",
+            metavar="NAME",
+            merge="comp_hal_cpu.passes:merge_programs",
+        ),
         CompileOptionSpec("cores", int, None, "The cores to cut work for; by default, this machine's.", metavar="N"),
     ]
 

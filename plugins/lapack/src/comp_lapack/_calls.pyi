@@ -6,8 +6,9 @@ DO_NOTHING: int
 
 def address_of(capsule: object) -> int: ...
 def control_threads(get: int, set: int) -> None: ...
+def routine_number(name: bytes) -> int: ...
 def site_state(
-    routine: bytes,
+    routine: int,
     precision: int,
     functions: Sequence[int],
     options: Sequence[int],

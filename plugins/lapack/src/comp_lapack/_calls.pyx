@@ -26,8 +26,8 @@ cdef extern from "c/batch.h":
 cdef extern from "c/sparse.h":
     void multiply_sparse()
 
-cdef int do_nothing(void *call) noexcept nogil:
-    return 0
+cdef extern from "c/sink.h":
+    void do_nothing()
 
 RUN_LAPACK = <size_t>run_lapack
 MULTIPLY_SPARSE = <size_t>multiply_sparse
@@ -42,14 +42,20 @@ def control_threads(size_t get, size_t set):
     control_library_threads(<void *>get, <void *>set)
 
 
-def site_state(bytes routine, int precision, functions, options, forms):
+def routine_number(bytes name):
+    """Its place in `ROUTINES`."""
+    cdef int number = 0
+    while strcmp(ROUTINES[number].name, name):
+        number += 1
+    return number
+
+
+def site_state(int routine, int precision, functions, options, forms):
     """The bytes of a `Site`. Each of `forms` is its extents, whether it is batched, and its source."""
     cdef Site site
     cdef Fortran[6] pointers
     memset(&site, 0, sizeof(Site))
-    site.routine, site.precision = ROUTINES, PRECISIONS[precision]
-    while strcmp(site.routine.name, routine):
-        site.routine += 1
+    site.routine, site.precision = &ROUTINES[routine], PRECISIONS[precision]
     for i in range(6):
         pointers[i] = <Fortran><size_t>functions[i]
     site.function, site.gemm, site.herk = pointers[0], pointers[1], pointers[2]

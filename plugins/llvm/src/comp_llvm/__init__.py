@@ -6,10 +6,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from comp_llvm.backend import generate
     from comp_llvm.cpus import describe
     from comp_llvm.objects import Compilation, assembly, compile_kernels, llvm_text
 
-__all__ = ["Compilation", "assembly", "compile_kernels", "describe", "llvm_text"]
+__all__ = ["Compilation", "assembly", "compile_kernels", "describe", "generate", "llvm_text"]
 
 
 def __getattr__(name: str) -> Any:

@@ -31,7 +31,7 @@ from comp_vm.bytecode.image import Image
 from comp_vm.bytecode.verify import verify
 from comp_vm.plugin import MAGIC, MARK
 
-VERSION = 1
+VERSION = 2  # which adds fallbacks. A program without any is written as version 1, so that older releases read it.
 _HEADER = struct.Struct("<8sIIQQ")
 _CHECKED_FROM = 16
 MAPPED_FROM = 64 << 20  # A file this large is worth sharing between processes. A smaller one is copied, which is safer.
@@ -58,15 +58,24 @@ def _aligned(size: int, file: Any) -> memoryview:
     return data[: file.readinto(data)].toreadonly()
 
 
-def _parts(image: Image) -> list[Any]:
-    blobs = index.Blobs()
+def size_of(image: Image) -> int:
+    return _HEADER.size + sum(map(len, _contents(image)))
+
+
+def _contents(image: Image) -> list[Any]:
+    """The index, and all that follows it."""
+    blobs = index.Blobs(merges=bool(image.fallbacks))
     text = json.dumps(index.pack_image(image, blobs), separators=(",", ":")).encode()
-    parts = [text, bytes(index.padding(_HEADER.size + len(text))), *blobs.parts]
-    size = _HEADER.size + sum(map(len, parts))
-    checksum = zlib.crc32(_HEADER.pack(MAGIC, VERSION, 0, size, len(text))[_CHECKED_FROM:])
+    return [text, bytes(index.padding(_HEADER.size + len(text))), *blobs.parts]
+
+
+def _parts(image: Image) -> list[Any]:
+    parts, version = _contents(image), 2 if image.fallbacks else 1
+    text, size = parts[0], _HEADER.size + sum(map(len, parts))
+    checksum = zlib.crc32(_HEADER.pack(MAGIC, version, 0, size, len(text))[_CHECKED_FROM:])
     for part in parts:
         checksum = zlib.crc32(part, checksum)
-    return [_HEADER.pack(MAGIC, VERSION, checksum, size, len(text)), *parts]
+    return [_HEADER.pack(MAGIC, version, checksum, size, len(text)), *parts]
 
 
 def read(path: str | os.PathLike[str]) -> Image:
@@ -102,7 +111,8 @@ def parse(data: memoryview) -> Image:
     end = _HEADER.size + index_size
     try:
         image = index.unpack_image(json.loads(bytes(data[_HEADER.size : end])), data[end + index.padding(end) :])
-        verify(image)
+        for variant in image.variants:
+            verify(variant)
     except Error as error:
         raise Error(f"is malformed: {error.message}") from None
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -42,22 +42,39 @@ class Binder:
 
 
 @dataclass(frozen=True)
+class CSource:
+    """How one place's custom call is built into an exported library.
+
+    `file` is included, and defines the `CompCustomFunction` named `function`. Its state is a `state_type` with the
+    initializer `state`, which may use `declarations`. `libraries` are the files of the system's that it needs.
+    """
+
+    file: Path
+    function: str
+    state_type: str = "char"
+    state: str = "0"
+    declarations: str = ""
+    libraries: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class NativeCode:
     """The code of a custom call in C, which the VM runs without Python or the GIL.
 
     `function` is a `CompCustomFunction` of `comp_native.h`, as an address or a ctypes pointer. At load,
     `prepare(call, operands)` runs for each place that makes the call, with an `ArraySpec` for each operand. It may
     raise `comp.Error`, and returns the bytes that `state` starts with.
+    With `source(call, operands)`, which returns a `CSource`, programs that make the call can be exported.
     Other runtimes call this object as they would a custom call in Python.
     """
 
     function: Any
     prepare: Callable[[CustomCall, Sequence[ArraySpec]], bytes] = lambda call, operands: b""
+    source: Callable[[CustomCall, Sequence[ArraySpec]], CSource] | None = None
 
     def bind(self, call: CustomCall, signature: Signature) -> NativeSite:
-        attributes = [leaf for name, value in call.config.items() for leaf in _attributes(name, value)]
         state = self.prepare(call, signature.arguments)
-        return NativeSite(call.name, _address(self.function), signature, attributes, state, self)
+        return NativeSite(call.name, _address(self.function), signature, attributes_of(call.config), state, self)
 
     def __call__(self, call: CustomCall, *arrays: np.ndarray) -> list[np.ndarray]:
         arguments = tuple(Slot(array.shape, array.dtype) for array in arrays)
@@ -67,6 +84,11 @@ class NativeCode:
 
 def _address(function: Any) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def attributes_of(config: Mapping[str, Any]) -> list[tuple[bytes, np.ndarray]]:
+    """A `backend_config` as the entries of `CompAttribute`."""
+    return [leaf for name, value in config.items() for leaf in _attributes(name, value)]
 
 
 def _attributes(name: str, value: Any) -> Iterator[tuple[bytes, np.ndarray]]:

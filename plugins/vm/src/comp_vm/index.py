@@ -5,6 +5,7 @@ Arrays and bytes stay outside the JSON, as an offset into the file's blobs.
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -24,14 +25,20 @@ def padding(size: int) -> int:
 
 
 class Blobs:
-    def __init__(self) -> None:
+    """With `merges`, equal blobs are stored once."""
+
+    def __init__(self, merges: bool = False) -> None:
+        self._offsets: dict[bytes, int] | None = {} if merges else None
         self.parts: list[Any] = []
         self.size = 0
 
     def add(self, data: Any) -> int:
         offset = self.size
-        self.parts += [data, bytes(padding(len(data)))]
-        self.size += len(data) + padding(len(data))
+        if self._offsets is not None:
+            offset = self._offsets.setdefault(hashlib.sha256(data).digest(), offset)
+        if offset == self.size:
+            self.parts += [data, bytes(padding(len(data)))]
+            self.size += len(data) + padding(len(data))
         return offset
 
 
@@ -65,7 +72,8 @@ def pack_image(image: Image, blobs: Blobs) -> dict[str, Any]:
                 )
         raise TypeError(f"a program cannot be saved with a {type(value).__name__} in it")
 
-    return {name: pack(value) for name, value in vars(image).items()}
+    first, *others = [{name: pack(getattr(variant, name)) for name in _IMAGE} for variant in image.variants]
+    return first | {"fallbacks": others} if others else first
 
 
 def unpack_image(packed: Any, blobs: memoryview) -> Image:
@@ -97,7 +105,11 @@ def unpack_image(packed: Any, blobs: memoryview) -> Image:
         "array": lambda fields: array(*fields),
         "splat": lambda fields: np.broadcast_to(array(fields[0], fields[1], []), fields[2]),
     }
-    return Image(**{name: check(unpack(packed[name])) for name, check in _IMAGE.items()})
+
+    def fields(variant: Any) -> dict[str, Any]:
+        return {name: check(unpack(variant[name])) for name, check in _IMAGE.items()}
+
+    return Image(**fields(packed), fallbacks=tuple([Image(**fields(each)) for each in packed.get("fallbacks", ())]))
 
 
 def _instance(kind: type) -> Callable[[Any], Any]:

@@ -35,4 +35,4 @@ def comp_loaders() -> list[LoaderSpec]:
 
 @hookimpl
 def comp_commands() -> list[CommandSpec]:
-    return [CommandSpec("inspect", "Show the functions and bytecode of a program.", "comp_vm.command:inspect")]
+    return [CommandSpec("inspect", "Show a program's signatures, size, CPU and bytecode.", "comp_vm.command:inspect")]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import operator
 import weakref
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -21,14 +22,30 @@ from comp_vm.custom_calls import CallSite, bind
 if TYPE_CHECKING:
     from comp.context import Context
 
-__all__ = ["Cancellation", "ForeignProgram", "Program", "load"]
+__all__ = ["Cancellation", "ForeignProgram", "Program", "load", "read_saved"]
 
 
 class Program:
     """Compiled functions, by name. `modules` holds the runtime modules that they import."""
 
     def __init__(self, image: Image, context: Context) -> None:
+        *preferred, last = image.variants
         self._describe(image, _Recipe(image, loading_options(context)))
+        for variant in preferred:
+            with suppress(Error):
+                return self._load(variant, context)
+        self._load(last, context)
+
+    @staticmethod
+    def of_variants(programs: Sequence[Program]) -> Program:
+        """One program of several that differ in their machine. The first that loads runs, here and once saved."""
+        first, *others = [program.image for program in programs]
+        chosen = next((each for each in programs if not isinstance(each, ForeignProgram)), programs[-1])
+        chosen._adopt(replace(chosen._recipe, image=replace(first, fallbacks=tuple(others))))
+        return chosen
+
+    def _load(self, image: Image, context: Context) -> None:
+        self.image = image
         self.modules: dict[str, Any] = {}
         self._exports = _Exports(image)
         machine = _interpreter.Module(
@@ -38,12 +55,21 @@ class Program:
         for routine in image.initializers:
             machine.call_routine(routine)
         self.functions = {name: self._exports.function(name) for name in self}
+        self._adopt(self._recipe)
+
+    def _adopt(self, recipe: _Recipe) -> None:
+        self._recipe = recipe
         for name, function in self.functions.items():
-            function.recipe = (operator.getitem, (self._recipe, name))
+            function.recipe = (operator.getitem, (recipe, name))
 
     def _describe(self, image: Image, recipe: _Recipe) -> None:
         self.image, self.metadata, self._recipe = image, image.metadata, recipe
-        self._inputs = protected()
+        self.inputs = protected()  # the files that the compile read
+
+    @property
+    def variants(self) -> tuple[Image, ...]:
+        """An image for each machine that it was compiled for. `image` is the one that runs here."""
+        return self._recipe.image.variants
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._recipe.__reduce__()
@@ -54,18 +80,18 @@ class Program:
         return self.functions[name]
 
     def __iter__(self) -> Iterator[str]:
-        return (export.name for export in self.image.exports if "hidden" not in export.reflection)
+        return (export.name for export in self.image.public)
 
     def __repr__(self) -> str:
         return f"<comp program: {', '.join(self)}>"
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write, atomically, a file that `comp.load` reads. It may not be one that the compile read."""
-        container.write(self.image, path, self._inputs)
+        container.write(self._recipe.image, path, self.inputs)
 
     def to_bytes(self) -> bytes:
         """What `save` writes."""
-        return container.to_bytes(self.image)
+        return container.to_bytes(self._recipe.image)
 
     @staticmethod
     def from_bytes(saved: bytes) -> Program:
@@ -139,6 +165,11 @@ class ForeignProgram(Program):
 
     def __getitem__(self, name: str) -> _interpreter.Function:
         raise self.reason
+
+
+def read_saved(path: str | PathLike[str]) -> Program:
+    """A saved program, for whichever machine, of which nothing is run."""
+    return ForeignProgram(container.read(path), Error(f"{path} was read, but not loaded"))
 
 
 def load(path: str | PathLike[str], context: Context) -> Program:

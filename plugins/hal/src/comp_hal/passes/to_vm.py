@@ -68,6 +68,7 @@ def _load_first(binary: hal.ExecutableBinary) -> None:
     loader.attrs["vm.initializer"] = UNIT
     b = b.at(loader.entry)
     config = {"objects": tuple(code.array.tobytes() for code in binary.objects), "requires": dict(binary.requires)}
+    config |= {"machine": binary.machine} if binary.machine else {}
     b.create(vm.Invoke, (), types=(), callee=f"{binary.device}.load", config=config)
     b.create(func.Return, ())
 

@@ -20,7 +20,7 @@ static inline int64_t index_at(const void *indices, int64_t i, int is_wide) {
     return is_wide ? ((const int64_t *)indices)[i] : ((const int32_t *)indices)[i];
 }
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) /* which has not started when the dynamic linker picks */
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define VECTORISED

@@ -73,6 +73,15 @@ class Image:
     messages: tuple[str, ...]
     places: tuple[SourceLine, ...]
     metadata: dict[str, Any]
+    fallbacks: tuple[Image, ...] = ()  # the same program for other machines, to try in turn if this one does not load
+
+    @property
+    def variants(self) -> tuple[Image, ...]:
+        return self, *self.fallbacks
+
+    @property
+    def public(self) -> list[Export]:
+        return [export for export in self.exports if "hidden" not in export.reflection]
 
     def extent(self, routine: int) -> tuple[int, int]:
         following = self.routines[routine + 1 : routine + 2]

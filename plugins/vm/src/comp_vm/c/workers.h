@@ -162,7 +162,7 @@ static void start_workers(int threads) {
 }
 
 /* Before their code is unloaded. No round may be running. */
-static void stop_workers(void) {
+static inline void stop_workers(void) {
     STORE_WORD(&team.is_ending, 1);
     for (int i = 1; i <= team.started; i++) sem_post(&team.workers[i].alarm);
     for (int i = 1; i <= team.started; i++)

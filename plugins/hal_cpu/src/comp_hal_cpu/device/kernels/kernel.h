@@ -13,8 +13,8 @@
 #define JOIN(a, b) JOIN_WORDS(a, b)
 #define JOIN_WORDS(a, b) a##_##b
 
-/* Compiled once per instruction set; the dynamic linker picks. */
-#if defined(__x86_64__)
+/* Compiled once per instruction set; the dynamic linker picks, which it would do before ThreadSanitizer has started. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED static __attribute__((target_clones("avx2", "default")))
 #else
 #define VECTORISED static
