@@ -13,11 +13,13 @@ SOURCE = """
 func.func public @main(%x: tensor<8192xf32> {jax.buffer_donor = true}, %y: tensor<8192xf32>, %at: tensor<i32>)
     -> (tensor<8192xf32>, tensor<8192xf32>) {
   %patch = stablehlo.slice %y [0:2] : (tensor<8192xf32>) -> tensor<2xf32>
-  %0 = stablehlo.dynamic_update_slice %x, %patch, %at : (tensor<8192xf32>, tensor<2xf32>, tensor<i32>) -> tensor<8192xf32>
+  %0 = stablehlo.dynamic_update_slice %x, %patch, %at
+    : (tensor<8192xf32>, tensor<2xf32>, tensor<i32>) -> tensor<8192xf32>
   %1 = stablehlo.reverse %y, dims = [0] : tensor<8192xf32>
   return %0, %1 : tensor<8192xf32>, tensor<8192xf32>
 }
-func.func public @swap(%x: tensor<3xf32>, %y: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xf32>, tensor<3xf32>, tensor<3xf32>) {
+func.func public @swap(%x: tensor<3xf32>, %y: tensor<3xf32>)
+    -> (tensor<3xf32>, tensor<3xf32>, tensor<3xf32>, tensor<3xf32>) {
   %c = stablehlo.constant dense<[1.0, 2.0, 3.0]> : tensor<3xf32>
   return %y, %x, %c, %c : tensor<3xf32>, tensor<3xf32>, tensor<3xf32>, tensor<3xf32>
 }
@@ -28,7 +30,8 @@ func.func public @even(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %rest = stablehlo.remainder %size, %two : tensor<i32>
   %even = stablehlo.compare EQ, %rest, %zero : (tensor<i32>, tensor<i32>) -> tensor<i1>
   stablehlo.custom_call @shape_assertion(%even, %rest, %size)
-    {error_message = "100%s {1} leaves {0}, {x} {7}", has_side_effect = true} : (tensor<i1>, tensor<i32>, tensor<i32>) -> ()
+    {error_message = "100%s {1} leaves {0}, {x} {7}", has_side_effect = true}
+    : (tensor<i1>, tensor<i32>, tensor<i32>) -> ()
   %0 = stablehlo.multiply %x, %x : tensor<?x2xf32>
   return %0 : tensor<?x2xf32>
 }
@@ -44,7 +47,8 @@ func.func public @draw() -> tensor<64xf32> {
   %low = stablehlo.constant dense<0.0> : tensor<f32>
   %high = stablehlo.constant dense<1.0> : tensor<f32>
   %shape = stablehlo.constant dense<64> : tensor<1xi64>
-  %0 = stablehlo.rng %low, %high, %shape, distribution = UNIFORM : (tensor<f32>, tensor<f32>, tensor<1xi64>) -> tensor<64xf32>
+  %0 = stablehlo.rng %low, %high, %shape, distribution = UNIFORM
+    : (tensor<f32>, tensor<f32>, tensor<1xi64>) -> tensor<64xf32>
   return %0 : tensor<64xf32>
 }
 func.func public @accumulate(%total: tensor<3xf32>, %x: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xf32>)
@@ -162,7 +166,7 @@ def test_a_wrong_call_fails_with_its_cause(library, name, arguments, results, me
     np.testing.assert_array_equal(X, floats(4, 2))
 
 
-@pytest.mark.parametrize(("size", "message"), [(1 << 50, "out of memory"), (1 << 62, "overflows"), (-1, "negative")])
+@pytest.mark.parametrize(("size", "message"), [(1 << 42, "out of memory"), (1 << 62, "overflows"), (-1, "negative")])
 def test_an_impossible_size_is_a_failure(library, size, message):
     with pytest.raises(comp.Error, match=message):
         library["iota"]([size])

@@ -130,7 +130,8 @@ def test_a_plugins_custom_call_is_linked_from_its_source(tmp_path):
         const CompTensor *x = call->arguments;
         if (x->shape[0] > *(int *)call->state) return comp_fail(call, "too long");
         float *y = call->allocate(call, 0, x->shape);
-        for (int i = 0; i < x->shape[0]; i++) y[i] = ((float *)x->data)[i] * *(double *)comp_attribute(call, "factor")->data;
+        const double *factor = comp_attribute(call, "factor")->data;
+        for (int i = 0; i < x->shape[0]; i++) y[i] = ((float *)x->data)[i] * *factor;
         return COMP_DONE;
     }""")
     registry = registry_with(NativeCode(1, source=lambda *_: CSource(tmp_path / "scale.h", "scale", "int", "2")))

@@ -23,12 +23,10 @@ def export(
     header = Names.of(output).header
     for path in (output, header):
         check_output(path)
-    if is_saved(file, job):
+    if saved := is_saved(file, job):
         refuse_options(file, job)
         protect(file)
-        program = read_saved(file)
-    else:
-        program = open_program(file, job)
+    program = read_saved(file) if saved else open_program(file, job)
     exported = library.export(program, output, registry=job.context.registry, cpu=job.context.settings.cpu)
     for note in exported.notes:
         typer.echo(f"note: {note}", err=True)

@@ -24,6 +24,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "donated": ("a list of positions", _all_of(int)),
     "written": ("a list of positions", _all_of(int)),
     "updated": ("a list of positions", _all_of(int)),
+    "result_names": ("a list of strings", _all_of(str)),
     "hidden": ("true or false", lambda value: isinstance(value, bool)),
     "notes": ("a dictionary of strings", lambda value: isinstance(value, dict) and _all_of(str)((*value.values(),))),
 }
@@ -40,6 +41,7 @@ class Interface:
     updated: tuple[int, ...] = ()  # The last results are not returned, but become these arguments' contents.
     hidden: bool = False  # Only custom calls can find it.
     notes: DictAttr = field(default_factory=DictAttr)  # text that the compiled function carries as its `reflection`
+    result_names: tuple[str, ...] = ()  # "" for one without
 
     @classmethod
     def of(cls, function: Op) -> Interface:

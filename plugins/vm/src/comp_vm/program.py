@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -29,12 +28,16 @@ class Program:
     """Compiled functions, by name. `modules` holds the runtime modules that they import."""
 
     def __init__(self, image: Image, context: Context) -> None:
-        *preferred, last = image.variants
         self._describe(image, _Recipe(image, loading_options(context)))
-        for variant in preferred:
-            with suppress(Error):
+        reasons: list[tuple[None, str]] = []
+        for variant in image.variants:
+            try:
                 return self._load(variant, context)
-        self._load(last, context)
+            except Error as error:
+                if len(reasons) == len(image.fallbacks):
+                    error.notes += reasons
+                    raise
+                reasons.append((None, f"of its other code: {error.message}"))
 
     @staticmethod
     def of_variants(programs: Sequence[Program]) -> Program:

@@ -39,6 +39,7 @@ def read(data: bytes, filename: str) -> Module:
     results = reader.read(graph, main.entry, [each.name for each in inputs], initializers)
     Builder(main.entry, loc=loc).create(func.Return, results)
     main.update_type()
+    Interface.update(main, result_names=tuple(text(each.name) for each in model.graph.output))
     Interface.update(main, notes=DictAttr({DESCRIPTION: json.dumps(_description(model, inputs, defaults))}))
     return module
 

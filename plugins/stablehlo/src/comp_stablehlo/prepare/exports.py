@@ -62,6 +62,8 @@ def _export(function: func.Func, settings: Settings) -> None:
     Interface.update(function, signature=function.function_type)
     if any(names[argument] for argument in arguments):
         Interface.update(function, names=tuple(names[argument] or f"arg{argument.index}" for argument in arguments))
+    if any(result_names := tuple(map(_result_name, function.res_attrs or ()))):
+        Interface.update(function, result_names=result_names)
     if settings.donate:
         marked = [arg.index for arg in arguments if any(key in attrs[arg] for key in _DONATION_KEYS)]
         Interface.update(function, donated=_donated(function, marked if settings.donate is True else settings.donate))
@@ -76,6 +78,12 @@ def _attributes(function: func.Func) -> dict[Value, Any]:
 def _names(function: func.Func) -> dict[Value, str | None]:
     described = _attributes(function).items()
     return {arg: next((attrs[key] for key in _NAME_KEYS if key in attrs), None) for arg, attrs in described}
+
+
+def _result_name(attrs: Any) -> str:
+    """JAX calls a lone result `result`, which says nothing."""
+    name = attrs.get("jax.result_info")
+    return name if isinstance(name, str) and name != "result" else ""
 
 
 def _donated(function: func.Func, positions: Sequence[int]) -> tuple[int, ...]:

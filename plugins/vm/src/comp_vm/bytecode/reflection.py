@@ -24,6 +24,8 @@ def signature_of(type: FunctionType, interface: Interface, user: Op) -> Signatur
         for i, leaf in enumerate(inputs)
     ]
     results = [_slot(leaf, user) for leaf in _leaves(type.results)]
+    if len(interface.result_names) == len(results):
+        results = [replace(slot, name=name or None) for slot, name in zip(results, interface.result_names)]
     updated = interface.updated
     if list(updated) != sorted(set(updated) & set(range(len(inputs)))) or len(updated) > len(results):
         raise Error("the updated arguments must be in ascending order, with a result for each", user.loc)
