@@ -97,3 +97,20 @@ def test_processes_fill_it_at_once_and_a_full_disk_leaves_nothing(folder, tmp_pa
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     assert [run.communicate()[0] for run in runs] == [b"out0: 2xf32=4.0 5.0\n"] * 2
     assert len(list(folder.iterdir())) == 1
+
+
+def test_a_large_file_counts_by_its_state(folder, builds, tmp_path, monkeypatch):
+    monkeypatch.setattr("comp.files.sources._LARGE_FILE", 16)
+    for text, wanted in ((SOURCE, [4, 5]), (SOURCE.replace("subtract", "multiply"), [5, 14])):
+        (tmp_path / "new").write_text(text)
+        (tmp_path / "new").replace(tmp_path / "large.mlir")
+        for _ in range(2):
+            assert comp.compile(tmp_path / "large.mlir")["main"](X, W).tolist() == wanted
+    assert len(builds) == 2
+
+
+def test_a_load_imports_neither_a_code_generator_nor_the_narrow_types(folder):
+    result()
+    script = f"import sys, comp; comp.compile({SOURCE!r}); print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert {"ml_dtypes", "comp_llvm.emit", "comp_stablehlo.dialects.base"}.isdisjoint(imported)

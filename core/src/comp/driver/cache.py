@@ -49,9 +49,8 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
     installed = all(plugin.version or plugin.name == KERNEL for plugin in registry.plugins.values())
     if folder is None or target.fingerprint is None or not installed:
         return None
-    data = source.data if isinstance(source.data, bytes) else source.data.encode(errors="surrogatepass")
     companions = [state for path in source.companions(registry) for state in _file_states(path)]
-    if len(data) + size_of(settings.params) + sum(size for _, size, _ in companions) > MAX_BYTES // 2:
+    if len(source.contents) + size_of(settings.params) + sum(size for _, size, _ in companions) > MAX_BYTES // 2:
         return None
     facts = [
         _plugin_stamp(registry),
@@ -61,12 +60,12 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
         sorted(
             item for item in os.environ.items() if item[0].startswith("COMP_") and item[0] not in _RUN_TIME_VARIABLES
         ),
-        (source.name, type(source.data), len(data)),
+        (source.name, type(source.contents), len(source.contents)),
         companions,
         *choices,
     ]
     digest = hashlib.sha256(ascii(facts).encode())
-    digest.update(data)
+    digest.update(source.identity)
     return folder / f"{digest.hexdigest()}.comp"
 
 

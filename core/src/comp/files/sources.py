@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 
 from comp.errors import Error
-from comp.files import decode, read_bytes
+from comp.files import decode, read_bytes, reading
 from comp.hooks import FormatSpec, resolve
 from comp.ir import Module, verify
 from comp.ir.collector import collector_paused
@@ -17,6 +19,7 @@ from comp.registry import Registry
 from comp.text import parse_module
 
 HEAD_BYTES = 64
+_LARGE_FILE = 16 << 20
 
 _EXPORT = "export the model with jax.export or torch.export, or as ONNX"
 # Files that people mistake for programs: how each starts, what it is, and what to do.
@@ -48,7 +51,8 @@ class Input:
         if isinstance(source, Input):
             return source
         if isinstance(source, PathLike):
-            return cls(read_bytes(source), str(source))
+            is_large = os.path.isfile(source) and os.path.getsize(source) >= _LARGE_FILE
+            return _LargeFile(source) if is_large else cls(read_bytes(source), str(source))
         if isinstance(source, str):
             if re.fullmatch(r"[^\n\"{}]{1,4096}\.(mlir|mlirbc|bc|jaxexport|onnx|comp|txt)", source):
                 raise Error(f"'{source}' is taken as a program's text", hint="give a file as a pathlib.Path")
@@ -59,18 +63,42 @@ class Input:
 
     @property
     def head(self) -> bytes:
-        head = self.data[:HEAD_BYTES]
+        head = self.contents[:HEAD_BYTES]
         return head if isinstance(head, bytes) else head.encode(errors="replace")
 
+    @property
+    def contents(self) -> str | bytes | mmap.mmap:
+        """`data`, or a view of it that costs nothing to get."""
+        return self.data
+
+    @property
+    def identity(self) -> bytes:
+        """Equal only for equal data."""
+        return self.data if isinstance(self.data, bytes) else self.data.encode(errors="surrogatepass")
+
     def format_in(self, registry: Registry) -> FormatSpec | None:
-        formats = registry.formats.values() if isinstance(self.data, bytes) else ()
+        formats = registry.formats.values() if not isinstance(self.contents, str) else ()
         return next((spec for spec in formats if resolve(spec.matches)(self.head)), None)
 
     def companions(self, registry: Registry) -> list[str]:
         """The other files that reading it may open."""
         spec = self.format_in(registry)
-        found = resolve(spec.companions)(self.data, self.name) if spec and spec.companions else ()
+        found = resolve(spec.companions)(self.contents, self.name) if spec and spec.companions else ()
         return sorted(os.path.abspath(path) for path in found if os.path.isfile(path))
+
+
+class _LargeFile(Input):
+    """It is known by its place and times, so that the cache can answer without reading it."""
+
+    def __init__(self, path: PathLike[str]) -> None:
+        with reading(path) as file:
+            state = os.fstat(file.fileno())
+            facts = state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+            vars(self).update(name=str(path), _facts=facts, _map=mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    data = cached_property(lambda self: self._map[:])  # type: ignore[assignment]
+    contents = property(lambda self: self._map)
+    identity = property(lambda self: repr(self._facts).encode())
 
 
 def read_module(source: Input, registry: Registry) -> Module:

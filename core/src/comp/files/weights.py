@@ -12,26 +12,26 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import ml_dtypes
 import numpy as np
 
 from comp.errors import Error
 from comp.files import StrPath, decode, read_bytes, reading
 from comp.ir import ELEMENT_TYPES
+from comp.ir.types import dtype_named
 
 Params = StrPath | Sequence[StrPath] | Mapping[str, Any]
 
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 _ALIGNMENT = 64
-_DTYPES: dict[str, Any] = {
-    "BOOL": np.bool_,
-    "BF16": ml_dtypes.bfloat16,
-    "F8_E4M3": ml_dtypes.float8_e4m3fn,
-    "F8_E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "F8_E5M2": ml_dtypes.float8_e5m2,
-    "F8_E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "F8_E8M0": ml_dtypes.float8_e8m0fnu,
-    "C64": np.complex64,
+_DTYPES = {
+    "BOOL": "bool",
+    "BF16": "bfloat16",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
+    "F8_E8M0": "float8_e8m0fnu",
+    "C64": "complex64",
     **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
@@ -168,7 +168,7 @@ class _Shard:
         if type not in _DTYPES:
             raise Error(f"'{name}' in {self.path} has the type {type}, which cannot be bound")
         size = end - begin
-        if math.prod(shape) * np.dtype(_DTYPES[type]).itemsize != size:
+        if math.prod(shape) * dtype_named(_DTYPES[type]).itemsize != size:
             raise self._invalid(f"'{name}' has {size:,} bytes for {type}{shape}")
         memory = np.empty(size + _ALIGNMENT, np.uint8)
         data = memory[-memory.ctypes.data % _ALIGNMENT :][:size]
@@ -177,7 +177,7 @@ class _Shard:
             file.readinto(data)  # type: ignore[attr-defined]
         data.flags.writeable = False
         try:
-            return data.view(_DTYPES[type]).reshape(shape)
+            return data.view(dtype_named(_DTYPES[type])).reshape(shape)
         except ValueError:
             raise self._invalid(f"no array can have the shape of '{name}'") from None
 

@@ -116,7 +116,7 @@ class FormatSpec:
     `matches(head)` gets a file's first 64 bytes, and should import nothing heavy.
     `read(data, registry, filename)` gets all of its bytes, and returns a module, which the kernel verifies.
     `companions(data, filename)`, if given, returns the paths of the other files that `read` may open. Their sizes and
-    times are part of the compile cache's key. It too should import nothing heavy.
+    times are part of the compile cache's key. It too should import nothing heavy, and `data` may be an `mmap`.
     """
 
     name: str

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from importlib import import_module
 from typing import Any, ClassVar, Self
 
-import ml_dtypes
 import numpy as np
 
 from comp.ir.interned import Interned
+from comp.ir.lazy import LazyDict
 
 DYNAMIC = -1
 """The extent that prints as `?`."""
@@ -171,42 +172,59 @@ class FunctionType(Type):
 index = IndexType()
 i1, i8, i16, i32, i64 = (IntegerType(width) for width in (1, 8, 16, 32, 64))
 
-_FLOATS: dict[str, tuple[int, Any]] = {
-    "f4E2M1FN": (4, ml_dtypes.float4_e2m1fn),
-    "f6E2M3FN": (6, ml_dtypes.float6_e2m3fn),
-    "f6E3M2FN": (6, ml_dtypes.float6_e3m2fn),
-    "f8E3M4": (8, ml_dtypes.float8_e3m4),
-    "f8E4M3": (8, ml_dtypes.float8_e4m3),
-    "f8E4M3FN": (8, ml_dtypes.float8_e4m3fn),
-    "f8E4M3FNUZ": (8, ml_dtypes.float8_e4m3fnuz),
-    "f8E4M3B11FNUZ": (8, ml_dtypes.float8_e4m3b11fnuz),
-    "f8E5M2": (8, ml_dtypes.float8_e5m2),
-    "f8E5M2FNUZ": (8, ml_dtypes.float8_e5m2fnuz),
-    "f8E5M3FNU": (8, ml_dtypes.float8_e5m3fnu),
-    "f8E8M0FNU": (8, ml_dtypes.float8_e8m0fnu),
-    "bf16": (16, ml_dtypes.bfloat16),
-    "f16": (16, np.float16),
-    "f32": (32, np.float32),
-    "f64": (64, np.float64),
+_FLOATS: dict[str, tuple[int, str]] = {
+    "f4E2M1FN": (4, "float4_e2m1fn"),
+    "f6E2M3FN": (6, "float6_e2m3fn"),
+    "f6E3M2FN": (6, "float6_e3m2fn"),
+    "f8E3M4": (8, "float8_e3m4"),
+    "f8E4M3": (8, "float8_e4m3"),
+    "f8E4M3FN": (8, "float8_e4m3fn"),
+    "f8E4M3FNUZ": (8, "float8_e4m3fnuz"),
+    "f8E4M3B11FNUZ": (8, "float8_e4m3b11fnuz"),
+    "f8E5M2": (8, "float8_e5m2"),
+    "f8E5M2FNUZ": (8, "float8_e5m2fnuz"),
+    "f8E5M3FNU": (8, "float8_e5m3fnu"),
+    "f8E8M0FNU": (8, "float8_e8m0fnu"),
+    "bf16": (16, "bfloat16"),
+    "f16": (16, "float16"),
+    "f32": (32, "float32"),
+    "f64": (64, "float64"),
 }
 FLOAT_TYPES = {name: FloatType(name, width) for name, (width, _) in _FLOATS.items()}
 bf16, f16, f32, f64 = (FLOAT_TYPES[name] for name in ("bf16", "f16", "f32", "f64"))
 
-DTYPES: dict[Type, np.dtype[Any]] = {
-    i1: np.dtype(np.bool_),
-    **{FLOAT_TYPES[name]: np.dtype(scalar) for name, (_, scalar) in _FLOATS.items()},
+_DTYPE_NAMES: dict[Type, str] = {
+    i1: "bool",
+    **{FLOAT_TYPES[name]: dtype for name, (_, dtype) in _FLOATS.items()},
     **{
-        IntegerType(width, sign): np.dtype(getattr(np if width >= 8 else ml_dtypes, f"{prefix}int{width}"))
+        IntegerType(width, sign): f"{prefix}int{width}"
         for sign, prefix in (("", ""), ("s", ""), ("u", "u"))
         for width in (2, 4, 8, 16, 32, 64)
     },
-    ComplexType(f32): np.dtype(np.complex64),
-    ComplexType(f64): np.dtype(np.complex128),
-    index: np.dtype(np.int64),
+    ComplexType(f32): "complex64",
+    ComplexType(f64): "complex128",
+    index: "int64",
 }
+_NAMED_ELEMENTS = {name: element for element, name in reversed(_DTYPE_NAMES.items())}
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    """That of an element type. ml_dtypes takes half a second to import, so it waits until one of its own is needed."""
+    if name not in _NAMED_ELEMENTS:
+        raise KeyError(name)
+    return np.dtype(np.sctypeDict.get(name) or getattr(import_module("ml_dtypes"), name))
+
+
+DTYPES: dict[Type, np.dtype[Any]] = LazyDict(
+    _DTYPE_NAMES.__contains__, lambda element: dtype_named(_DTYPE_NAMES[element]), _DTYPE_NAMES.keys
+)
 """How NumPy holds each element type. Types of under eight bits take a byte."""
 
-ELEMENT_TYPES: dict[np.dtype[Any], Type] = {dtype: element for element, dtype in reversed(DTYPES.items())}
+ELEMENT_TYPES: dict[np.dtype[Any], Type] = LazyDict(
+    lambda dtype: isinstance(dtype, np.dtype) and dtype.isnative and dtype.name in _NAMED_ELEMENTS,
+    lambda dtype: _NAMED_ELEMENTS[dtype.name],
+    lambda: map(dtype_named, _NAMED_ELEMENTS),
+)
 """The inverse of `DTYPES`; signed integers come back signless."""
 
 

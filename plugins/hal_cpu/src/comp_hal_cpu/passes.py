@@ -3,33 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from comp.context import Context, Settings
+from comp.context import Context
 from comp.errors import Error
 from comp.ir import Builder, DenseAttr, DictAttr, Op
 from comp_affine.machine import Machine
 from comp_hal.host import executable_of
 from comp_hal.ops import ExecutableBinary
 from comp_hal_cpu.device.sources import code_of
-from comp_llvm import Compilation, describe
+from comp_hal_cpu.machine import machine_for
+from comp_llvm import Compilation
 from comp_vm.program import Program
-from comp_vm.threads import MOST_THREADS, usable_threads
+from comp_vm.threads import usable_threads
 
 _COMPILATION = "cpu-compilation"
-
-
-def fingerprint(settings: Settings) -> str:
-    return repr(_machine(settings))
-
-
-def _machine(settings: Settings) -> Machine:
-    if settings.cores is not None and not 1 <= settings.cores <= MOST_THREADS:
-        raise Error(f"cores must be from 1 to {MOST_THREADS}, got {settings.cores}")
-    return replace(describe(settings.cpu), threads=settings.cores or usable_threads())
 
 
 def merge_programs(programs: Sequence[Any]) -> Program:
@@ -45,7 +35,7 @@ def _feature_count(program: Program) -> int:
 
 
 def select_cpu(module: Op, context: Context) -> None:
-    machine = _machine(context.settings)
+    machine = machine_for(context.settings)
     machine.stamp(module)
     context.notes[_COMPILATION] = Compilation(machine, usable_threads())
 

@@ -20,7 +20,7 @@ def comp_targets() -> list[TargetSpec]:
             "Vectorised, threaded machine code.",
             pipeline="cpu",
             build="comp_vm.build:build_program",
-            fingerprint="comp_hal_cpu.passes:fingerprint",
+            fingerprint="comp_hal_cpu.machine:fingerprint",
             profile="comp_hal_cpu.profile:profile",
         )
     ]

@@ -11,6 +11,8 @@ from comp.hooks import DialectSpec, FormatSpec, PassSpec, hookimpl
 HOOK_VERSION = 1
 REQUIRES = ("stablehlo",)
 
+_LOCATION = b"\x0a\x08location\x12"
+
 
 def require_package(what: str) -> None:
     if find_spec("onnx") is None:
@@ -31,10 +33,11 @@ def _read(data: bytes, registry: Any, filename: str) -> Any:
 
 def _data_files(data: bytes, filename: str) -> set[Path]:
     """The values of the entries called `location`. A cached model is not parsed, so they are found in its bytes."""
-    files = set()
-    for entry in re.finditer(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])", data):
-        length = sum((byte & 0x7F) << 7 * position for position, byte in enumerate(entry[1]))
-        files.add(Path(filename).parent / data[entry.end() : entry.end() + length].decode(errors="replace"))
+    files, at = set(), 0
+    while (at := data.find(_LOCATION, at) + len(_LOCATION)) >= len(_LOCATION):
+        if size := re.match(rb"[\x80-\xff]?[\x01-\x7f]", data[at : at + 2]):
+            length = sum((byte & 0x7F) << 7 * position for position, byte in enumerate(size[0]))
+            files.add(Path(filename).parent / data[at + size.end() : at + size.end() + length].decode(errors="replace"))
     return files
 
 

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from comp.ir.types import DTYPES
+from comp.ir.types import dtype_named
 from comp_vm.bytecode.image import Export, Global, Image, Import, Routine, SourceLine
 from comp_vm.signature import Signature, Slot
 
 ALIGNMENT = 64
-_DTYPES = {dtype.name: dtype for dtype in DTYPES.values()}
 
 
 def padding(size: int) -> int:
@@ -85,7 +84,7 @@ def unpack_image(packed: Any, blobs: memoryview) -> Image:
         return blobs[offset : offset + size]
 
     def array(offset: int, name: str, shape: list[int]) -> np.ndarray:
-        dtype, extents = _DTYPES[name], _many(_integer)(shape)
+        dtype, extents = dtype_named(name), _many(_integer)(shape)
         return np.frombuffer(blob(offset, math.prod(extents) * dtype.itemsize), dtype).reshape(extents)
 
     def unpack(value: Any) -> Any:
@@ -100,7 +99,7 @@ def unpack_image(packed: Any, blobs: memoryview) -> Image:
         "float": float.fromhex,
         "dict": lambda items: dict(unpack(items)),
         "bytes": lambda span: bytes(blob(*span)),
-        "dtype": _DTYPES.__getitem__,
+        "dtype": dtype_named,
         "scalar": lambda held: _array(unpack(held))[()],
         "array": lambda fields: array(*fields),
         "splat": lambda fields: np.broadcast_to(array(fields[0], fields[1], []), fields[2]),

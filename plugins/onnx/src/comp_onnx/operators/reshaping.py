@@ -76,9 +76,10 @@ def tile(x: Tensor, repeats: Extents) -> Tensor:
 @lowering.op("Concat")
 def concat(*parts: Tensor, axis: int) -> Tensor:
     """As in ONNX Runtime, a part that is empty need not fit the others."""
-    is_index = all(part.element is i64 and part.rank > 1 and part.shape[-1] == 1 for part in parts)
-    if is_index and not known.all_small(*parts) and parts[0].axis(axis) == parts[0].rank - 1 and len({part.shape for part in parts}) == 1:
-        return Stacked([part.squeeze(-1) for part in parts], parts[0].rank - 1)
+    first = parts[0]
+    are_columns = first.rank > 1 and all(part.shape == first.shape_with(-1, 1) for part in parts)
+    if are_columns and first.element is i64 and axis in (-1, first.rank - 1) and not known.all_small(*parts):
+        return Stacked([part.squeeze(-1) for part in parts], first.rank - 1)
     return known.concatenate([part for part in parts if part.size != 0 or part.shape[axis] != 0] or parts, axis)
 
 
