@@ -36,7 +36,7 @@ from comp.ir import (
     symbols,
     verify,
 )
-from comp.ir.collector import collector_paused
+from comp.ir.collector import collector_paused, freeing_erased_ops
 from comp.ir.wide import WIDE
 
 toy = Dialect("toy")
@@ -298,3 +298,18 @@ def test_a_child_forked_during_a_pause_has_the_collector_as_it_was(was_on):
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == gc.isenabled() == was_on
     finally:
         gc.enable()
+
+
+def test_erased_ops_are_freed_without_the_collector():
+    text = """func.func @f(%c: i1, %x: i32) {
+      %0 = scf.if %c -> (i32) { %1 = arith.addi %x, %x : i32
+        scf.yield %1 : i32 } else { scf.yield %x : i32 }
+      return }"""
+    module = comp.parse(text)
+    gc.collect()
+    with collector_paused(), freeing_erased_ops():
+        branch = module.walk()[2]
+        branch.erase()
+        assert len(branch.results) == 1
+        del branch
+    assert gc.collect() == 0

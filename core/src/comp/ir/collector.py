@@ -1,4 +1,4 @@
-"""Pauses Python's garbage collector while IR is built."""
+"""Pauses Python's garbage collector while IR is built, and frees erased ops without it."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 _pauses: set[object] = set()  # those under way that found the collector on
+erased_ops: ContextVar[list[Any] | None] = ContextVar("erased_ops", default=None)
 
 
 @contextmanager
@@ -23,6 +26,28 @@ def collector_paused() -> Iterator[None]:
         if pause in _pauses:
             gc.enable()
             _pauses.discard(pause)
+
+
+@contextmanager
+def freeing_erased_ops() -> Iterator[None]:
+    """At its end, the ops that were erased meanwhile lose their results and regions.
+
+    That breaks their cycles. They are freed at once, while still in cache, for a fraction of what a collection takes.
+    """
+    erased: list[Any] = []
+    token = erased_ops.set(erased)
+    try:
+        yield
+    finally:
+        erased_ops.reset(token)
+    while erased:
+        op = erased.pop()
+        if op.block is None:
+            for region in op.regions:
+                for block in region.blocks:
+                    block.args, block.first, block.last, block.region = [], None, None, None
+            op.results = op.regions = op.successors = ()
+            op.prev = op.next = None
 
 
 def _resume_in_child() -> None:

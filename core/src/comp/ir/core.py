@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from comp.errors import Error
+from comp.ir.collector import erased_ops
 from comp.ir.location import UNKNOWN, Location
 from comp.ir.types import Type
 from comp.ir.wide import WIDE, RenamedOperands
@@ -161,9 +162,15 @@ class Op:
         return self
 
     def erase(self) -> None:
-        """Remove it for good. An erased op has no `block`, and neither have the ops inside it."""
+        """Remove it for good. An erased op has no `block`, and neither have the ops inside it.
+
+        Its results and regions last until the pass ends.
+        """
         self.detach()
-        for op in self.walk() if self.regions else (self,):
+        ops = self.walk() if self.regions else (self,)
+        if (erased := erased_ops.get()) is not None:
+            erased += ops
+        for op in ops:
             for operand in op.operands:
                 operand.uses.pop(op, None)
             op.operands = ()

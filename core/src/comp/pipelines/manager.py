@@ -10,7 +10,7 @@ from comp.context import Context
 from comp.conversion import refusal
 from comp.errors import Error
 from comp.ir import Op, verify
-from comp.ir.collector import collector_paused
+from comp.ir.collector import collector_paused, freeing_erased_ops
 from comp.ir.float_mode import ieee_mode
 from comp.pipelines import Step
 
@@ -35,7 +35,8 @@ def run_steps(
                     _verify_idle(step, module, context)
             else:
                 present = None
-                _run(step, module, context)
+                with freeing_erased_ops():
+                    _run(step, module, context)
             seconds = perf_counter() - start
             for observer in observers:
                 observer(step, module, seconds)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from comp_affine.index import Expr, ceil_div
@@ -19,15 +20,12 @@ def run(
     f: Function, loops: Loops, point: Point, visit: Visit, overlap: bool = True, steps: Sequence[tuple[Expr, Expr]] = ()
 ) -> None:
     """With `overlap`, an element may be visited twice. `steps` has the first step and count of some outer loops."""
-
-    def inside(depth: int, here: Point) -> None:
-        if depth == len(loops.axes):
-            visit(here)
-            return
-        axis, span = loops.axes[depth], steps[depth] if depth < len(steps) else None
-        along(f, here, axis, loops.width(axis), lambda inner: inside(depth + 1, inner), steps=span, overlap=overlap)
-
-    inside(0, point)
+    if not loops.axes:
+        visit(point)
+        return
+    axis, rest = loops.axes[0], loops._replace(axes=loops.axes[1:])
+    inside = partial(run, f, rest, visit=visit, overlap=overlap, steps=steps[1:])
+    along(f, point, axis, loops.width(axis), inside, steps=steps[0] if steps else None, overlap=overlap)
 
 
 def share(kernel: Kernel, loops: Loops, chunks: Sequence[int], visit: Visit, overlap: bool = True) -> None:

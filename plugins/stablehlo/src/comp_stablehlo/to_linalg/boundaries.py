@@ -59,6 +59,8 @@ def translate_function(function: func.Func) -> None:
         twin.name = argument.name
     t.bind(body.args, _receive(t, body.args, block.args))
     t.ops(body.ops)
+    for op in body.ops:
+        op.erase()
 
 
 @rules.pattern
