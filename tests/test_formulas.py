@@ -1,5 +1,8 @@
 """Long formulas are compiled once, and give the bits that they give in line."""
 
+import math
+import platform
+
 import numpy as np
 import pytest
 from tests.differential import rounds
@@ -18,17 +21,19 @@ def applied(names, type):
     return f"func.func @main({arguments}) -> ({types}) {{\n{body} return {results} : {types}\n}}"
 
 
+@pytest.mark.parametrize("cpu", [None, "x86-64-v2" if platform.machine() == "x86_64" else None])
 @pytest.mark.parametrize(
-    ("name", "shape", "element"), [("lgamma", (37,), "f64"), ("digamma", (), "f32"), ("erf_inv", (5, 3), "f32")]
+    ("name", "shape", "element"), [("lgamma", (99,), "f64"), ("digamma", (), "f32"), ("erf_inv", (33, 3), "f32")]
 )
-def test_a_special_function_that_is_used_twice(name, shape, element):
-    type = f"tensor<{''.join(f'{n}x' for n in shape)}{element}>"
-    x, y = np.random.default_rng(0).uniform(-1, 1, (2, *shape)).astype(element.replace("f", "float"))
-    once, twice = applied([name], type), applied([name, name], type)
-    assert "linalg.formula" not in lowered_until(once, "codegen-unroll")
-    assert lowered_until(twice, "codegen-unroll").count("linalg.formula") == 1
-    alone = comp.compile(once)["main"]
-    np.testing.assert_array_equal(comp.compile(twice)["main"](x, y), (alone(x), alone(y)))
+def test_a_special_function_gives_the_bits_of_its_expansion(name, shape, element, cpu):
+    """Sorted arguments give vectors in which all, some and no lanes take each side of a select."""
+    type, size = f"tensor<{''.join(f'{n}x' for n in shape)}{element}>", math.prod(shape)
+    x = (np.tanh if name == "erf_inv" else np.positive)(np.linspace(-7.3, 8, size)).reshape(shape)
+    x, text = x.astype(element.replace("f", "float")), applied([name, name], type)
+    assert lowered_until(text, "codegen-unroll").count("linalg.formula") == 1
+    in_line = comp.compile(applied([name], "tensor<?x" + element + ">"), cpu=cpu)["main"]
+    for argument, result in zip((x, -x), comp.compile(text, cpu=cpu)["main"](x, -x), strict=True):
+        np.testing.assert_array_equal(result.ravel(), in_line(argument.ravel()))
 
 
 def test_like_loops_share_a_formula_whatever_their_shapes():

@@ -76,10 +76,13 @@ RECIPES = PLAIN | rounds.RECIPES | {while_: 3, branch: 1.5}
 
 
 def generate(seed):
-    """Every fifth program has dynamic extents, and every tenth starts with a batch of small problems."""
+    """Every fifth program has dynamic extents. One in ten starts with a batch of problems, and one with tiny ops."""
     g = Generator(seed, dynamic=seed % 5 == 4)
     if seed % 10 == 1:
         grow(g, 1, batches.RECIPES)
+    if seed % 10 == 2:
+        g.extents, g.large = [1, 2, 2, g.choice([2, 4, 9])], False
+        grow(g, 60, RECIPES)
     grow(g, g.choice([1, 2, 3, 4, 6, 8, 12, 16]), RECIPES)
     computed = [
         value for step in g.steps if "stablehlo.constant" not in step.text.split("\n")[0] for value in step.results

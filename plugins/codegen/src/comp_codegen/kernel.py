@@ -7,7 +7,8 @@ its invariants hoisted and its common subexpressions shared, and needs no optimi
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,7 +66,7 @@ class Function:
         self._depths: dict[Value, int] = {}
         self._built: dict[Hashable, Value] = {}
         self._bound: dict[Value, Var] = {}
-        self._serial = 0
+        self._serial = self._least_depth = 0
 
     @property
     def depth(self) -> int:
@@ -96,6 +97,7 @@ class Function:
 
     def _place(self, key: Hashable, cls: Any, operands: Values, type: Any, attrs: dict[str, Any], depth: int) -> Value:
         depths = self._depths
+        depth = max(depth, self._least_depth) if operands else depth
         for operand in operands:
             depth = max(depth, depths.get(operand, 0))
         scope = self._scopes[depth]
@@ -203,6 +205,13 @@ class Function:
         for key in self._scopes.pop().keys:
             del self._built[key]
         return results
+
+    @contextmanager
+    def staying(self) -> Iterator[None]:
+        """Meanwhile pure ops stay in the present scope, since it is there to skip them."""
+        outer, self._least_depth = self._least_depth, self.depth
+        yield
+        self._least_depth = outer
 
     def loop(self, count: Expr | int, body: Callable[..., Values | None], carried: Values = ()) -> Values:
         """Run `body(i, *carried)` for i below `count`; it returns the next carried values."""

@@ -10,6 +10,7 @@ pipelines:
       - codegen-batches
       - linalg-sink-views
       - codegen-small-loops
+      - codegen-small-ops
       - linalg-shape-reductions
       - codegen-group-narrow
       - linalg-fuse

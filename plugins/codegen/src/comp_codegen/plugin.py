@@ -53,6 +53,11 @@ def comp_passes() -> list[PassSpec]:
             needs=("scf",),
         ),
         PassSpec(
+            "codegen-small-ops",
+            "Gather ops on a few numbers each, related or not, into scalar kernels.",
+            "comp_codegen.loops.small_ops:run",
+        ),
+        PassSpec(
             "codegen-join",
             "Turn loops and rows of small launches into one kernel, which calls the others.",
             "comp_codegen.loops.join:run",

@@ -93,6 +93,7 @@ class CostModel:
     longest_tile_run = 1024  # the same for a register tile, which is costlier to put away ...
     long_product = 1 << 14  # ... and a quarter of that for sums of more steps than this
     least_split_elements = 1 << 17  # a shorter reduction is over before its second kernel has paid off
+    least_stored_term_cycles = 100  # the terms of a shorter one are computed apart from it, if they cost so much
     split_part_elements = 1 << 15  # of one part; enough parts for 64 cores need a long reduction anyway
     least_parts, most_parts = 16, 256
     most_split_results = 256  # more results are tasks enough
@@ -157,6 +158,13 @@ class CostModel:
     least_unrolled_elements = 1 << 14  # such state leaves the first cache between rounds, so fusing them pays
     least_folded_share = 1 / 3  # of a body's ops, that must fold away for unrolling to pay on smaller state
     least_formula_ops = 32  # fewer are not worth a call for each vector
+    least_skipped_cycles = 32  # of one side of a select in a formula; a mispredicted branch takes about as long
+    most_tiny_elements = 4  # in the tensors of an op that may share a scalar kernel with unrelated ones
+    least_row_ops, most_row_ops = (
+        16,
+        600,
+    )  # in such a kernel; fewer fuse as well, and more keep LLVM to one thread
+    least_called_cycles = 16  # of an elementary function that such kernels call, and do not copy
     least_joined_launches = 3  # in a row; joining fewer saves less than the launch that is left
     most_joined_launches = 4000  # in one kernel, on whose stack their arguments lie
     most_joined_scratch_bytes = 32 << 20  # for each thread; beyond it the host's buffers are the better home

@@ -135,14 +135,23 @@ class Scalarizer:
 
     def _block(self, block: Block, arguments: Sequence[Held] = ()) -> list[Held]:
         self.held.update(zip(block.args, arguments, strict=True))
-        for op in block.ops[:-1]:
+        self.run(block.ops[:-1])
+        return [self.whole(value) for value in block.terminator.operands]
+
+    def store(self, result: Value, scalars: Any) -> None:
+        """Make a small value the kernel's next result."""
+        buffer = Buffer.dense(self.f.output(element_type(result.type)), (expr(len(scalars)),))
+        for number, scalar in enumerate(scalars):
+            memory.store(self.f, scalar, buffer, (expr(number),), Point())
+
+    def run(self, ops: Iterable[Op]) -> None:
+        for op in ops:
             if op.constant or type(op) in (TieShape, MakeRankedShape, cf.Assert):
                 continue
             if isinstance(op, View) and not is_small(op.result):
                 self._lazy.add(op.result)
             else:
                 self.held.update(zip(op.results, self._op(op), strict=True))
-        return [self.whole(value) for value in block.terminator.operands]
 
     def _op(self, op: Op) -> Sequence[Held]:
         match op:

@@ -8,14 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from comp import Context
-from comp.ir import Builder, Op, TensorType, Value, element_type, i1
-from comp_affine.index import expr
-from comp_codegen import memory
+from comp.ir import Builder, Op, TensorType, Value, i1
 from comp_codegen.executable import Library
 from comp_codegen.kernel import Kernel, flat
 from comp_codegen.loops.scalarizer import Held, Scalarizer, Unsuitable, Version, is_small
-from comp_codegen.memory import Buffer
-from comp_codegen.points import Point
 from comp_hal.host import DIVISIONS, host_functions
 from comp_hal.ops import UNTIED, Dispatch
 from comp_linalg.costs import CostModel, op_cycles
@@ -118,7 +114,7 @@ def _outline(loop: scf.While, library: Library) -> None:
     outcome = dict(zip(loop.results, scalarizer.loop(loop, inits), strict=True))
     stored = [result for result, held in outcome.items() if result.uses and isinstance(held, list)]
     for result in stored:
-        _store(f, result, outcome[result])
+        scalarizer.store(result, outcome[result])
     launch = f.launch(library.name("loop"))
     library.add(launch.function)
 
@@ -144,12 +140,6 @@ def _outline(loop: scf.While, library: Library) -> None:
     for result, value in zip(stored, dispatch.results[len(big) :], strict=True):
         result.replace_uses(value if value.type is result.type else b.emit(tensor.Extract, value, ()))
     loop.erase()
-
-
-def _store(f: Kernel, result: Value, scalars: Any) -> None:
-    buffer = Buffer.dense(f.output(element_type(result.type)), (expr(len(scalars)),))
-    for number, scalar in enumerate(scalars):
-        memory.store(f, scalar, buffer, (expr(number),), Point())
 
 
 def _outside(value: Value, b: Builder) -> Value:

@@ -187,6 +187,8 @@ class _Judge:
                 return True
             if not op.map.guards:  # It costs nothing itself, so its source is judged in its place.
                 return (is_crowded or any(is_too_long(at) for _, at in uses)) and size <= self.indexer.size(source)
+        elif self._is_costly_term(cycles, size, uses):
+            return True
         elif len(op.results) == len(result.uses) == 1 and type(next(iter(result.uses))) is Reduce:
             return False
         evaluations = 0
@@ -199,6 +201,16 @@ class _Judge:
             return kind is not View
         repeats = evaluations / max(size, 1) - 1
         return (cycles > 1 and repeats * cycles > costs.spill_cycles) or (cycles > 0 and len(uses) > costs.most_copies)
+
+    def _is_costly_term(self, cycles: float, size: int, uses: Uses) -> bool:
+        """Few sums are few tasks. If their terms are much work, all threads should compute those first."""
+        costs = self.costs
+        if cycles < costs.least_stored_term_cycles or size * cycles < costs.lanes() * costs.thread_cycles:
+            return False
+        return any(
+            root.reduction and volume(root.axes) < costs.least_tasks and size <= volume(site.loops) <= 2 * size
+            for (root, _), site in uses.items()
+        )
 
     def _is_absorbed(self, op: Any, uses: Uses) -> bool:
         """Whether a long reduction, or what follows one, can be evaluated by its user once per element."""

@@ -19,7 +19,16 @@ from comp_stablehlo.to_linalg.movement import padded, read
 from comp_stablehlo.to_linalg.translation import Translation, rules
 from comp_std import arith
 
-_SHORT_SUM = 8  # terms: a complex sum of no more gives both parts in one pass, and a longer one is four real sums
+_SHORT_SUM = 8  # terms
+_FEW_SUMS, _UNSHARED_SUM = 4, 1 << 16  # results that fill no register tile; terms of each that one thread adds up
+
+
+def _is_one_pass(shape: Sequence[int], rank: int) -> bool:
+    """Whether a complex sum gives both its parts at once. If not, it is four real sums, which may be contractions."""
+    sums, terms = math.prod(shape[:rank]), math.prod(shape[rank:])
+    if len(shape) == rank or DYNAMIC in shape:
+        return False
+    return terms <= _SHORT_SUM or (sums <= _FEW_SUMS and terms <= _UNSHARED_SUM)
 
 
 def _complex_product(e: Arithmetic, x: list[Value], y: list[Value], times: Callable[..., Value]) -> list[Value]:
@@ -55,13 +64,12 @@ def contract(
             t.b, [product], [zero], len(domain.shape) - rank, build.combiner(t.b, table[hlo.Add], wide)
         )[0]
 
-    summed = static_shape(domain.shape[rank:])
     if not is_complex:
         sums = [total(lhs[0], rhs[0])]
-    elif summed and DYNAMIC not in summed and math.prod(summed) <= _SHORT_SUM:
+    elif _is_one_pass(static_shape(domain.shape), rank):
         products = _complex_product(e, lhs, rhs, lambda x, y: e(arith.MulF, x, y))
         both = build.body(t.b, [wide] * 4, lambda b, *x: [b.emit(arith.AddF, x[i], x[i + 2]) for i in (0, 1)])
-        sums = build.reduce(t.b, products, [zero, zero], len(summed), both)
+        sums = build.reduce(t.b, products, [zero, zero], len(domain.shape) - rank, both, any_order=True)
     else:
         sums = _complex_product(e, lhs, rhs, total)
     return [e.convert(value, wide, part) for value in sums]

@@ -1,4 +1,4 @@
-"""The pass `stablehlo-share-formulas`: a special function that a program uses several times is expanded once."""
+"""The pass `stablehlo-share-formulas`: a long special function is expanded once, however often it is used."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.expand.passes import expand_chlo
 from comp_stablehlo.to_linalg import passes  # noqa: F401
-from comp_stablehlo.to_linalg.bodies import Body
+from comp_stablehlo.to_linalg.bodies import Body, is_scalar
 from comp_stablehlo.to_linalg.translation import Translation
 from comp_std import func, scf
 
@@ -29,8 +29,8 @@ def run(module: Op, context: Context) -> None:
             uses[type(op), op.results[0].type.element].append(op)
     formulas = Formulas(module)
     for ops in uses.values():
-        if len(ops) > 1:
-            attrs = formulas.define(ops[0].op_name.partition(".")[2], _on_scalars(ops[0]))
+        if block := _on_scalars(ops[0]):
+            attrs = formulas.define(ops[0].op_name.partition(".")[2], block)
             for op in ops:
                 op.replace_with(Builder.before(op).create(Apply, op.operands, **attrs).results)
 
@@ -43,7 +43,8 @@ def _suits(op: Op) -> bool:
     return is_plain and isinstance(parent, func.Func)
 
 
-def _on_scalars(op: Any) -> Block:
+def _on_scalars(op: Any) -> Block | None:
+    """None if its expansion reads a table."""
     scalar = hlo.scalar(op.results[0].type.element)
     b = Builder(Block([scalar] * len(op.operands)), loc=op.loc)
     b.create(hlo.Return, b.insert(type(op)(b.block.args, [scalar], loc=op.loc)).results)
@@ -51,4 +52,4 @@ def _on_scalars(op: Any) -> Block:
     expand_chlo(holder)
     cse.run(holder)
     erase_dead(holder)
-    return Body.of(Translation(b), holder.body).block
+    return Body.of(Translation(b), holder.body).block if is_scalar(holder.body) else None

@@ -18,8 +18,9 @@ PASSES = [
     ),
     PassSpec(
         "stablehlo-share-formulas",
-        "Expand each long special function that is used several times once, as a linalg.formula.",
+        "Expand each long special function once, as a linalg.formula.",
         run="comp_stablehlo.to_linalg.formulas:run",
+        needs=("chlo",),
     ),
     PassSpec(
         "stablehlo-to-linalg",
