@@ -10,6 +10,7 @@ cost per op at the large size over that at the small one. The status is 1 if a s
 import argparse
 import gc
 import json
+import random
 import resource
 import subprocess
 import sys
@@ -27,6 +28,7 @@ from comp.registry import default_registry
 
 TENSOR = "tensor<8x16xf32>"
 UNARY = ("tanh", "abs", "negate")
+BINARY = ("add", "subtract", "multiply", "maximum")
 MATTERS = 0.02  # Steps under this share of the compile are mostly noise.
 
 
@@ -86,7 +88,35 @@ def adam(ops: int) -> str:
     return "\n".join([f"func.func @main({arguments}) -> ({types}) {{", *body, f"return {results} : {types}", "}\n"])
 
 
-SHAPES: dict[str, Callable[[int], str]] = {shape.__name__: shape for shape in (chain, ladder, functions, pieces, adam)}
+def irregular(ops: int) -> str:
+    """Random ops on recent values, so that hardly two kernels are alike: arithmetic, movement, sums and products."""
+    draw, body, values = random.Random(0), ["%zero = stablehlo.constant dense<0.0> : tensor<f32>"], ["%v0", "%w"]
+    row, square = "tensor<8xf32>", "tensor<8x8xf32>"
+    while len(body) < ops:
+        x, y, new = values[-1], draw.choice(values[-12:]), f"%v{len(body)}"
+        forms = {
+            f"{new} = stablehlo.{draw.choice(UNARY)} {x} : {TENSOR}": 3,
+            f"{new} = stablehlo.{draw.choice(BINARY)} {x}, {y} : {TENSOR}": 10,
+            f"{new} = stablehlo.reverse {x}, dims = [{draw.randrange(2)}] : {TENSOR}": 1,
+            f"{new} = stablehlo.pad {x}, %zero, low = [0, 1], high = [0, -1], interior = [0, 0] "
+            f": ({TENSOR}, tensor<f32>) -> {TENSOR}": 0.5,
+            f"{new}_ = stablehlo.reduce({y} init: %zero) applies stablehlo.add across dimensions = [1] "
+            f": ({TENSOR}, tensor<f32>) -> {row}\n"
+            f"{new}__ = stablehlo.broadcast_in_dim {new}_, dims = [0] : ({row}) -> {TENSOR}\n"
+            f"{new} = stablehlo.add {x}, {new}__ : {TENSOR}": 0.5,
+            f"{new}_ = stablehlo.dot_general {x}, {y}, contracting_dims = [1] x [1] "
+            f": ({TENSOR}, {TENSOR}) -> {square}\n"
+            f"{new} = stablehlo.dot_general {new}_, {x}, contracting_dims = [1] x [0] "
+            f": ({square}, {TENSOR}) -> {TENSOR}": 0.3,
+        }
+        body += draw.choices(list(forms), list(forms.values()))[0].splitlines()
+        values.append(new)
+    return function("main", body)
+
+
+SHAPES: dict[str, Callable[[int], str]] = {
+    shape.__name__: shape for shape in (chain, ladder, functions, pieces, adam, irregular)
+}
 
 
 def measure(shape: str, ops: int, target: str) -> dict[str, float]:

@@ -8,6 +8,7 @@ from typing import Any
 from comp import Context
 from comp.ir import Op
 from comp_codegen.analysis.body import structure
+from comp_codegen.analysis.donations import spare_operands
 from comp_codegen.analysis.stages import Tiling
 from comp_codegen.analysis.updates import Lines, Updates
 from comp_codegen.emit.kernels import Kernels
@@ -18,6 +19,7 @@ from comp_codegen.executable import Library
 from comp_codegen.formulas import formulas_of
 from comp_codegen.micro_kernels.specs import available
 from comp_codegen.schedule import Scheduler
+from comp_hal.host import host_functions
 from comp_linalg.ops import Dispatch
 
 _EMITTERS: dict[type, Any] = {Tiling: emit_stages, Updates: emit_scatter, Lines: emit_scan}
@@ -35,11 +37,12 @@ def _lower(dispatches: list[Dispatch], module: Op, context: Context) -> None:
     library, scheduler = Library(module, context), Scheduler(module, context)
     micro_kernels = available(context.registry, library.machine)
     lowered: dict[Hashable, Kernels] = {}
+    spare = spare_operands(host_functions(module))
     for dispatch in dispatches:
-        key = structure(dispatch)
+        key = structure(dispatch), spare.get(dispatch, ())
         if key not in lowered:
             # The text may have been edited, or the pipeline may lack `codegen-schedule`.
             body, work = scheduler.schedule(dispatch)
-            lowered[key] = Kernels(body, library, micro_kernels)
+            lowered[key] = Kernels(body, library, micro_kernels, key[1])
             _EMITTERS[type(work)](lowered[key], work)
         lowered[key].replace(dispatch)

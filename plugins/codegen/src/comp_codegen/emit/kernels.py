@@ -31,10 +31,15 @@ class Finished:
 
 
 class Kernels:
-    """The last one computes the dispatch's results; any before it prepare steady operands."""
+    """The last one computes the dispatch's results; any before it prepare steady operands.
 
-    def __init__(self, body: Body, library: Library, micro_kernels: Mapping[str, MicroKernelSpec]) -> None:
-        self.body, self.library, self.micro_kernels = body, library, micro_kernels
+    The operands at the `spare` positions may be overwritten.
+    """
+
+    def __init__(
+        self, body: Body, library: Library, micro_kernels: Mapping[str, MicroKernelSpec], spare: Sequence[int] = ()
+    ) -> None:
+        self.body, self.library, self.micro_kernels, self.spare = body, library, micro_kernels, spare
         self._finished: list[Finished] = []
 
     def start(self) -> tuple[Kernel, FoldingElements]:
@@ -57,13 +62,14 @@ class Kernels:
         self._finished.append(Finished(launch, [(type, shape)]))
         return self._finished[-1]
 
-    def finish(self, kernel: Kernel, name: str, tied: Sequence[Value] = ()) -> None:
+    def finish(self, kernel: Kernel, name: str, tied: Sequence[Value | None] = ()) -> None:
         """End the last kernel, whose results start out as the `tied` arguments."""
         body, schedule = self.body, self.body.dispatch.attrs[SCHEDULE]
         launch = kernel.launch(self.library.name(name), schedule.cold)
         self.library.add(launch.function)
         results = [(value.type, body.indexer.shape(value)) for value in body.results]
-        self._finished.append(Finished(launch, results, tuple(map(launch.inputs.index, tied)), schedule.flops))
+        positions = tuple([launch.inputs.index(value) if value in launch.inputs else hal.UNTIED for value in tied])
+        self._finished.append(Finished(launch, results, positions, schedule.flops))
 
     def replace(self, dispatch: Dispatch) -> None:
         """Launch them in place of this dispatch, or of an equal one."""

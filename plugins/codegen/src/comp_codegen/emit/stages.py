@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from comp_codegen import memory
+from comp_codegen.analysis.donations import overwritten
 from comp_codegen.analysis.product import Product
 from comp_codegen.analysis.stages import StagePart, Tiling
 from comp_codegen.attributes import SCHEDULE
@@ -20,6 +21,7 @@ def emit_stages(kernels: Kernels, tiling: Tiling) -> None:
     f, elements = kernels.start()
     body = kernels.body
     outputs = {value: f.output(value.type.element) for value in body.results}
+    reused = overwritten(tiling, kernels.spare)
 
     def task() -> None:
         for part in tiling.parts:
@@ -28,17 +30,20 @@ def emit_stages(kernels: Kernels, tiling: Tiling) -> None:
                     layout = body.layouts[value]
                     memref = outputs.get(value) or f.scratch(value.type.element, layout.size)
                     elements.buffers[value] = Buffer(memref, *layout, f.depth)
-            _fill(kernels, f, elements, tiling, part)
+            _fill(kernels, f, elements, tiling, part, overlap=reused.keys().isdisjoint(part.op.results))
 
     kind = "contract" if any(isinstance(part.work, Product) for part in tiling.parts) else "map"
     if tiling.tasks is None:
         task()
     else:
         f.tasks_over(tiling.tasks, task)
-    kernels.finish(f, kind if tiling.tasks is None else f"fused_{kind}")
+    tied = [reused.get(value) for value in body.results] if reused else ()
+    kernels.finish(f, kind if tiling.tasks is None else f"fused_{kind}", tied)
 
 
-def _fill(kernels: Kernels, f: Kernel, elements: FoldingElements, tiling: Tiling, part: StagePart) -> None:
+def _fill(
+    kernels: Kernels, f: Kernel, elements: FoldingElements, tiling: Tiling, part: StagePart, overlap: bool
+) -> None:
     stage, work = part.op, part.work
     targets = [(source, elements.buffers[value]) for source, value in zip(stage.operands, stage.results) if value.uses]
     elements.expect([work.accesses])
@@ -59,6 +64,6 @@ def _fill(kernels: Kernels, f: Kernel, elements: FoldingElements, tiling: Tiling
     loops = work.loops(schedule.order, schedule.vector, schedule.lanes)
     at = loops.moved(part.at)
     if tiling.tasks is None:
-        nest.share(f, loops, schedule.chunks, put)
+        nest.share(f, loops, schedule.chunks, put, overlap)
     else:
-        nest.run(f, loops, Point(), put)
+        nest.run(f, loops, Point(), put, overlap)
