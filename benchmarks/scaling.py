@@ -10,6 +10,7 @@ cost per op at the large size over that at the small one. The status is 1 if a s
 import argparse
 import gc
 import json
+import os
 import random
 import resource
 import subprocess
@@ -146,7 +147,8 @@ def measure(shape: str, ops: int, target: str) -> dict[str, float]:
 
 def report(shape: str, options: argparse.Namespace) -> bool:
     command = [sys.executable, __file__, shape, "--target", options.target, "--measure"]
-    small, large = (json.loads(subprocess.check_output([*command, str(size)])) for size in options.sizes)
+    alone = os.environ | {"COMP_THREADS": "1"}  # Or LLVM's time would count for whichever pass runs beside it.
+    small, large = (json.loads(subprocess.check_output([*command, str(size)], env=alone)) for size in options.sizes)
     memory = [run.pop("bytes") / 1e6 for run in (small, large)]
     for run in (small, large):
         run["total"] = sum(run.values())
