@@ -9,7 +9,10 @@
 
 #include "classifier.h"
 
-enum { ROWS = 384, FEATURES = 64, CLASSES = 32, THREADS = 4, CALLS = 200 };
+enum { ROWS = 384, FEATURES = 64, CLASSES = 32, THREADS = 4 };
+#ifndef CALLS
+#define CALLS 200 /* on each thread */
+#endif
 
 static float x[ROWS][FEATURES], w[FEATURES][CLASSES], b[CLASSES];
 static const classifier_tensor arguments[CLASSIFIER_MAIN_ARGUMENTS] = {{x, NULL}, {w, NULL}, {b, NULL}};
