@@ -185,7 +185,8 @@ VECTORISED void NAME(transpose)(REAL *restrict target, const REAL *restrict sour
             const REAL *from = source + j * rows + i;
             const Four a = *(Four *)from, b = *(Four *)(from + rows);
             const Four c = *(Four *)(from + 2 * rows), d = *(Four *)(from + 3 * rows);
-            const __typeof__(a < b) low = {0, 4, 1, 5}, high = low + 2, front = {0, 1, 4, 5}, back = front + 2;
+            typedef __typeof__((a < b)[0]) Picks __attribute__((vector_size(sizeof a)));
+            const Picks low = {0, 4, 1, 5}, high = low + 2, front = {0, 1, 4, 5}, back = front + 2;
             const Four ab[] = {__builtin_shuffle(a, b, low), __builtin_shuffle(a, b, high)};
             const Four cd[] = {__builtin_shuffle(c, d, low), __builtin_shuffle(c, d, high)};
             UNROLLED for (int k = 0; k < 4; k++)
