@@ -35,9 +35,9 @@ def run(tmp_path):
     (tmp_path / "model.mlir").write_text(MODEL)
     env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "COMP_PLUGINS")}
 
-    def run(program, *arguments, status=0):
+    def run(program, *arguments, status=0, **variables):
         command = [tmp_path / "venv" / "bin" / program, *arguments]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, env=env | variables, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
 
@@ -62,14 +62,23 @@ def test_part_by_part_and_vmla_without_llvm(clone, run):
     assert run(*RUN) == RESULT
 
 
-def test_a_lone_wheel_and_third_party_plugins(clone, run, tmp_path):
-    run("pip", "install", "build")
+def test_a_manylinux_wheel_without_a_compiler_and_third_party_plugins(clone, run, tmp_path):
+    run("pip", "install", "build", "auditwheel", "patchelf")
     run("python", "-m", "build", "--outdir", "dist", clone)  # It builds the wheel from the sdist.
     examples = shutil.move(clone / "examples" / "plugins", tmp_path / "examples")
     shutil.rmtree(clone)
-    run("pip", "install", *tmp_path.glob("dist/*.whl"))
-    assert run(*RUN) == RESULT
-    run("comp", "opt", "model.mlir", "--report", "report.html")
+
+    # Until the plugins are built, there is no compiler, nor any other program of the system's.
+    bare = {"PATH": str(tmp_path / "venv/bin"), "CC": "cc"}
+    run("auditwheel", "repair", *tmp_path.glob("dist/*.whl"), **bare)
+    (wheel,) = tmp_path.glob("wheelhouse/*-manylinux_*.whl")
+    run("pip", "install", "--only-binary", ":all:", wheel, **bare)
+    assert run(*RUN, **bare) == RESULT
+    run("comp", "compile", "model.mlir", "-o", "model.comp", **bare)
+    assert run("comp", "run", "model.comp", *RUN[3:], **bare) == RESULT
+    run("comp", "opt", "model.mlir", "--report", "report.html", **bare)
+    assert "comp export needs GCC" in run("comp", "export", "model.comp", "-o", "libmodel.so", status=1, **bare)
+    run("comp", "export", "model.comp", "-o", "libmodel.so")
 
     run("comp", "new-plugin", "my-plugin")
     run("pip", "install", "./my-plugin")
