@@ -11,6 +11,7 @@ from comp.driver.job import Job
 from comp.errors import Error
 from comp.files import check_output, write_text
 from comp.files.sources import read_module
+from comp.passes.inline import CALL_SITES
 from comp.pipelines import check_order, parse_passes
 from comp.pipelines.manager import run_steps
 from comp.report import Recorder
@@ -49,6 +50,7 @@ def opt(
         run_steps(module, steps, job.context, job.verify_each, job.observers)
     else:
         recorder = Recorder(module, file)
+        job.context.notes[CALL_SITES] = True
         try:
             run_steps(module, steps, job.context, job.verify_each, [*job.observers, recorder])
         finally:  # The passes before a failure are the ones most worth seeing.

@@ -12,18 +12,21 @@ from typing import Any
 
 from comp.context import Context
 from comp.errors import Error
-from comp.ir import Op, references, symbols
+from comp.ir import Location, Op, references, symbols
 from comp.pipelines.limits import MAX_INLINED_OPS
 from comp.text.limits import MAX_DEPTH
+
+CALL_SITES = "inline-keeps-call-sites"
+"""With this note in the context, the location of each inlined op also holds that of its call."""
 
 
 def run(root: Op, context: Context | None = None) -> None:
     table = symbols(root)
     for symbol in root.regions[0].entry.ops:
         if symbol.symbol_table:
-            run(symbol)
+            run(symbol, context)
     if len(table) > 1 or any(map(_is_private_function, table.values())):
-        _Inliner(root, table).run()
+        _Inliner(root, table, context is not None and CALL_SITES in context.notes).run()
 
 
 def _is_private_function(symbol: Op) -> bool:
@@ -33,8 +36,8 @@ def _is_private_function(symbol: Op) -> bool:
 class _Inliner:
     """Works from the callers down, so that each op of the result is made once, however deep the calls go."""
 
-    def __init__(self, root: Op, table: dict[str, Op]) -> None:
-        self.table = table
+    def __init__(self, root: Op, table: dict[str, Op], keeps_call_sites: bool) -> None:
+        self.table, self.keeps_call_sites = table, keeps_call_sites
         self.calls: dict[Op, list[Any]] = {}  # for each symbol in use, the calls in it
         self.sizes: dict[Op, int] = {}
         self.kept = dict.fromkeys(op for op in root.regions[0].entry.ops if not _is_private_function(op))
@@ -117,6 +120,7 @@ class _Inliner:
                     argument.replace_uses(operand)
                 for op in ops:
                     op.move_before(call)
+                self._note_call_site(call, ops)
                 work += self.calls[function]
                 call.replace_with(terminator.operands)
                 continue
@@ -124,9 +128,15 @@ class _Inliner:
             copies = [op.clone(mapping) for op in ops]
             for copy in copies:
                 call.block.insert(copy, call)
+            self._note_call_site(call, copies)
             if self.calls[function]:
                 work += [inner for copy in copies for inner in copy.walk() if "call" in inner.traits]
             call.replace_with([mapping.get(value, value) for value in terminator.operands])
+
+    def _note_call_site(self, call: Op, inlined: Iterable[Op]) -> None:
+        if self.keeps_call_sites:
+            for op in (inner for outer in inlined for inner in outer.walk()):
+                op.loc = Location.fuse((op.loc, call.loc))
 
 
 def _check_depth(call: Op) -> None:

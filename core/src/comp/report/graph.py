@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from comp.ir import Block, Op, Value, references
 from comp.report.listing import source_lines
 
 
-def dispatch_graph(ops: Sequence[Op]) -> list[dict[str, Any]]:
-    """The dispatches in program order, each with the positions of those that it waits for."""
+def dispatch_graph(ops: Sequence[Op], numbers: Mapping[Op, int]) -> list[dict[str, Any]]:
+    """The dispatches in program order, each with the positions of those that it waits for.
+
+    `op` and `kernel` are the `numbers` of the dispatch, and of the function that it names.
+    """
+    functions = {op.attrs["sym_name"]: numbers[op] for op in ops if "sym_name" in op.attrs}
     positions = {op: position for position, op in enumerate(op for op in ops if "dispatch" in op.traits)}
     return [
         {
-            "name": next(references(op), op.op_name),
+            "name": (name := next(references(op), op.op_name)),
+            "op": numbers[op],
+            "kernel": functions.get(name),
+            "flops": op.attrs.get("flops") or 0,
             "types": ", ".join(str(result.type) for result in op.results),
             "lines": source_lines(op.loc),
             "inputs": sorted(found for found in _producers(op.operands, positions) if found < position),

@@ -12,8 +12,11 @@ from typing import Any
 from comp.ir import Op
 from comp.pipelines import Step
 from comp.report.graph import dispatch_graph
+from comp.report.lineage import Lineage
 from comp.report.listing import Line, listing, source_lines
 
+_PAGE = Path(__file__).with_name("page")
+_SCRIPTS = ("dom", "model", "listing", "graph", "passes", "main")  # one module, in this order
 _MAX_COLUMNS = 1000
 _SAME, _ADDED, _CHANGED, _REMOVED = range(4)
 _VALUE_NAME = re.compile(r"%[\w$.#-]+")
@@ -30,6 +33,8 @@ class Recorder:
         self.origins: dict[tuple[int, ...], int] = {}
         self.stages: list[dict[str, Any]] = []
         self.graph: list[dict[str, Any]] = []
+        self.graph_stage = 0
+        self.lineage = Lineage()
         self.previous: list[Line] = []
         self.previous_operands: dict[Op, Any] = {}
         self._record("input", module, 0.0)
@@ -40,6 +45,7 @@ class Recorder:
     def _record(self, name: str, module: Op, seconds: float) -> None:
         lines = listing(module)
         ops = module.walk()
+        self.lineage.update(ops)
         before = {op: text for op, text in self.previous if op is not None}
         removed, removed_last = self._removed_before({op for op, _ in lines})
         rows: list[int] = []
@@ -51,7 +57,9 @@ class Recorder:
             rows += self._row(gone, old_text, _REMOVED)
         self.stages.append({"name": name, "seconds": seconds, "ops": len(ops), "rows": rows})
         self.previous, self.previous_operands = lines, {op: op.operands for op in ops}
-        self.graph = self.graph or dispatch_graph(ops)
+        # Later passes hide which dispatch waits for which, so the graph is of the first IR that has the most.
+        if sum("dispatch" in op.traits for op in ops) > len(self.graph):
+            self.graph, self.graph_stage = dispatch_graph(ops, self.lineage.numbers), len(self.stages) - 1
 
     def _removed_before(self, present: set[Op | None]) -> tuple[dict[Op | None, list[Line]], list[Line]]:
         """The lines of the ops that are gone, by the next op that stayed, and those after the last such op."""
@@ -74,19 +82,28 @@ class Recorder:
         renumbered = text == before[op] or _VALUE_NAME.sub("", text).strip() == _VALUE_NAME.sub("", before[op]).strip()
         return _SAME if renumbered else _CHANGED
 
-    def _row(self, op: Op | None, text: str, state: int) -> tuple[int, int, int]:
+    def _row(self, op: Op | None, text: str, state: int) -> tuple[int, int, int, int]:
         text, origin = text[:_MAX_COLUMNS], source_lines(op.loc) if op else ()
-        return self.texts.setdefault(text, len(self.texts)), self.origins.setdefault(origin, len(self.origins)), state
+        places = self.texts.setdefault(text, len(self.texts)), self.origins.setdefault(origin, len(self.origins))
+        return *places, state, self.lineage.numbers[op] if op else -1
 
     def page(self) -> str:
         data = {
             "title": self.title,
-            "source": [line[:_MAX_COLUMNS].rstrip() for line in self.source.split("\n")],
+            "source": [line[:_MAX_COLUMNS].rstrip() for line in self.source.split("\n") if self.source],
             "texts": list(self.texts),
             "origins": list(self.origins),
             "stages": self.stages,
             "graph": self.graph,
+            "graphStage": self.graph_stage,
+            "parents": self.lineage.parents,
         }
         # As base64, nothing from the program can be read as markup.
         packed = base64.b64encode(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 4)).decode()
-        return Path(__file__).with_name("page.html").read_text(encoding="utf-8").replace("@DATA@", packed)
+        script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
+        page = _read("index.html").replace("/* STYLE */", _read("style.css")).replace("/* SCRIPT */", script)
+        return page.replace("@DATA@", packed)
+
+
+def _read(name: str) -> str:
+    return (_PAGE / name).read_text(encoding="utf-8")
