@@ -17,7 +17,8 @@ from comp_linalg import build
 from comp_linalg.costs import CostModel
 from comp_linalg.indexing import Index, Indexer, is_plain, splat_of
 from comp_linalg.ops import Contract, View
-from comp_linalg.ties import bypass_ties
+from comp_linalg.ties import as_extents, bypass_ties
+from comp_shape.extents import Extent, tie
 from comp_std import arith
 
 
@@ -25,6 +26,8 @@ class _Factor(NamedTuple):
     """`source[at]`, whose dimension `dim` is the last of the sum. `widening` made its elements."""
 
     source: Value
+    shape: list[Extent]  # of the source
+    whole: list[Extent]  # of the contraction's operands
     at: Index
     dim: int
     widening: Op
@@ -40,7 +43,7 @@ class _Grouping(NamedTuple):
 
 def run(module: Op, context: Context) -> None:
     indexers: dict[Any, Indexer] = {}
-    for op in [op for op in module.walk() if isinstance(op, Contract) and not op.holds and op.rows.type.is_static]:
+    for op in [op for op in module.walk() if type(op) is Contract and not op.holds]:
         if op.block not in indexers:
             indexers[op.block] = bypass_ties(op.block)
         factors = [_factor(indexers[op.block], operand) for operand in op.operands]
@@ -52,17 +55,19 @@ def run(module: Op, context: Context) -> None:
 
 
 def _factor(indexer: Indexer, operand: Value) -> _Factor | None:
-    whole = build.Domain(operand.type.shape)
+    whole = build.Domain(as_extents(indexer, indexer.shape(operand)))
     last = whole.variables[-1]
     source, at = indexer.origin(operand, tuple(whole.indices))
     dims = [dim for dim, each in enumerate(at) if last in each.variables]
     op: Any = source.owner
     while isinstance(op, View) and (op.fallback is None or splat_of(op.fallback) == 0):
         op = op.source.owner
-    if type(op) not in (arith.ExtSI, arith.ExtUI, arith.ExtF) or not source.type.is_static or len(dims) != 1:
+    if type(op) not in (arith.ExtSI, arith.ExtUI, arith.ExtF) or not isinstance(whole.shape[-1], int) or len(dims) != 1:
         return None
     is_whole = at[dims[0]].atom is last and source.type.shape[dims[0]] == operand.type.shape[-1]
-    return _Factor(source, at, dims[0], op) if is_whole and is_plain(at, whole.variables) else None
+    if not is_whole or not is_plain(at, whole.variables):
+        return None
+    return _Factor(source, as_extents(indexer, indexer.shape(source)), whole.shape, at, dims[0], op)
 
 
 def _groupings(op: Contract, rows: _Factor, columns: _Factor, context: Context) -> Iterator[_Grouping]:
@@ -91,25 +96,26 @@ def _offset(factor: _Factor, held: Any) -> int | None:
 
 def _group(op: Contract, rows: _Factor, columns: _Factor, grouping: _Grouping) -> None:
     """sum(r * c) = sum(r * (c + offset)) - offset * sum(r)"""
-    b, shape, (spec, count, offset) = Builder.before(op), op.rows.type.shape, grouping
-    grouped = build.Domain([*shape[:-1], -(-shape[-1] // count)])
-    moves = {build.Domain(shape).variables[-1]: grouped.indices[-1]}
+    b, shape, (spec, count, offset) = Builder.before(op), rows.whole, grouping
+    grouped = build.Domain([*shape[:-1], -(-op.rows.type.shape[-1] // count)])
+    moves = dict(zip(build.Domain(shape).variables, grouped.indices, strict=True))
     operands = [
         build.view(b, _grouped(b, factor, count, shift), grouped, [each.substitute(moves) for each in factor.at])
         for factor, shift in ((rows, 0), (columns, offset))
     ]
     result = b.emit(Contract, *operands, count=op.count, holds=tuple(spec.holds), type=op.result.type)
+    kept = shape[: op.result.type.rank]
     if offset:
         sums = _row_sums(b, op, rows)
-        scaled = b.emit(arith.MulI, sums, build.splat(b, offset, sums.type.shape, sums.type.element))
-        result = b.emit(arith.SubI, result, build.broadcast(b, scaled, result.type.shape, range(result.type.rank)))
-    op.replace_with([result])
+        scaled = b.emit(arith.MulI, sums, build.splat(b, offset, build.extents(b, sums), sums.type.element))
+        result = b.emit(arith.SubI, result, build.broadcast(b, scaled, kept, range(len(kept))))
+    op.replace_with([tie(b, result, kept)])
 
 
 def _grouped(b: Builder, factor: _Factor, count: int, offset: int) -> Value:
     source, dim, element = factor.source, factor.dim, factor.source.type.element
     extent, bits, word = source.type.shape[dim], element.width // count, IntegerType(element.width)
-    domain = build.Domain([-(-n // count) if d == dim else n for d, n in enumerate(source.type.shape)])
+    domain = build.Domain([-(-extent // count) if d == dim else n for d, n in enumerate(factor.shape)])
 
     def number(value: int) -> Value:
         return build.splat(b, value, domain.shape, word)
@@ -134,8 +140,8 @@ def _grouped(b: Builder, factor: _Factor, count: int, offset: int) -> Value:
 
 def _row_sums(b: Builder, op: Contract, rows: _Factor) -> Value:
     """With an extent of 1 in each dimension of the result that the rows do not vary with."""
-    whole, used, kept = build.Domain(op.rows.type.shape), variables(rows.at), op.result.type.rank
-    own = build.Domain([n if d >= kept or whole.variables[d] in used else 1 for d, n in enumerate(op.rows.type.shape)])
+    whole, used, kept = build.Domain(rows.whole), variables(rows.at), op.result.type.rank
+    own = build.Domain([n if d >= kept or whole.variables[d] in used else 1 for d, n in enumerate(rows.whole)])
     moves = dict(zip(whole.variables, own.indices, strict=True))
     items = build.view(b, rows.source, own, [each.substitute(moves) for each in rows.at])
     element = items.type.element
