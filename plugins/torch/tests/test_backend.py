@@ -39,6 +39,16 @@ def test_one_program_serves_all_sizes_and_follows_the_weights(freeze, compiles):
     assert_close(fast(x), model(x))
 
 
+@torch.no_grad()
+def test_a_frozen_buffer_that_changes_becomes_an_input(compiles):
+    model, x = nn.BatchNorm1d(2).eval(), torch.randn(3, 2)
+    fast = compiled(model, options={"freeze": True})
+    for _ in range(4):
+        assert_close(fast(x), model(x))
+        model.running_mean += 1
+    assert len(compiles) == 2
+
+
 def test_gradients():
     convolution, up = nn.Conv2d(4, 6, 3, 2, 1, groups=2), nn.ConvTranspose2d(6, 4, 2, 2)
 
@@ -156,6 +166,17 @@ def test_autocast_inference_mode_and_mode():
     model, x = nn.Linear(16, 4), torch.randn(3, 16)
     with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
         assert_close(compiled(model, mode="max-autotune")(x), model(x))
+
+
+def test_pytorchs_threads_are_parked_and_released(monkeypatch):
+    from comp_torch.compiling import threads
+
+    monkeypatch.setattr(threads, "_WORTH_PARKING_SECONDS", -1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert threads.quieting_pytorch(threads._libraries.omp_get_num_threads)() == 3
+    with pytest.raises(ZeroDivisionError):
+        threads.quieting_pytorch(lambda: 1 / 0)()
+    assert not threads._libraries.omp_in_parallel()
 
 
 def test_the_cache_finds_the_programs(tmp_path, monkeypatch):

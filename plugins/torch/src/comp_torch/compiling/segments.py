@@ -63,6 +63,7 @@ class Segment:
         orders = {i: layout.order for i, layout in enumerate(self.inputs) if type(layout) is Dense}
         self.frozen = {i: order for i, order in orders.items() if piece.inputs[i] in settings.frozen}
         self.programs: dict[tuple[int, ...], tuple[list[Any], _Program]] = {}
+        self.buffers: dict[int, tuple[int, int]] = {}
         with reading() as reader:
             self._write(piece, reader)
         self.text = _LocatingPrinter().op(reader.module)
@@ -107,14 +108,31 @@ class Segment:
     def _program(self, arguments: Sequence[Any]) -> _Program:
         """One for each set of frozen tensors, for as long as they live and keep their contents."""
         frozen = [arguments[i] for i in self.frozen]
-        key, states = tuple(map(id, frozen)), [(x.data_ptr(), 0 if x.is_inference() else x._version) for x in frozen]
+        key, states = tuple(map(id, frozen)), list(map(_state, frozen))
         known = self.programs.get(key)
         if known is not None and known[0] == states:
             return known[1]
+        if self._thaw(arguments):
+            return self._program(arguments)
         params = {f"input{i}": to_array(arguments[i]).transpose(order) for i, order in self.frozen.items()}
         main = quieting_pytorch(comp.compile(self.text, params=params or None, **self.options)["main"])
-        program = main, [(i, layout) for i, layout in enumerate(self.inputs) if f"input{i}" not in params]
+        program = main, [(i, layout) for i, layout in enumerate(self.inputs) if i not in self.frozen]
         self.programs[key] = states, program
         for x in frozen if known is None else ():
             weakref.finalize(x, self.programs.pop, key, None)
         return program
+
+    def _thaw(self, arguments: Sequence[Any]) -> bool:
+        """A buffer that has changed is likely to again, and one of inference mode would do so unseen."""
+        buffers = {i: arguments[i] for i in self.frozen if not isinstance(arguments[i], torch.nn.Parameter)}
+        changed = [
+            i for i, x in buffers.items() if self.buffers.setdefault(i, _state(x)) != _state(x) or x.is_inference()
+        ]
+        for i in changed:
+            del self.frozen[i]
+            self.programs.clear()
+        return bool(changed)
+
+
+def _state(x: torch.Tensor) -> tuple[int, int]:
+    return x.data_ptr(), 0 if x.is_inference() else x._version

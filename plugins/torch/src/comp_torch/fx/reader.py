@@ -87,6 +87,8 @@ class Reader(Writer):
             return self.values[source][node.args[1]]
         if nodes.is_arithmetic(node) or name in nodes.IGNORED:
             return None
+        if name == "_assert_scalar" and not all(self.sizes.knows(example(x)) for x in node.all_input_nodes):
+            return None  # It is about where a view lies in memory.
         if nodes.is_control_flow(node):
             return getattr(self, f"_{name}")(node, *node.args)
         rule: Any = nodes.rule_name(node.target)

@@ -18,8 +18,8 @@ def scaled(x: Any, factor: Operand) -> Any:
 
 
 def _nonzero_divisor(x: Tensor, y: Operand) -> Operand:
-    if x.is_a(t.INT):
-        check(y != 0 if isinstance(y, int) else t.scalar(y).differs(0), "divides an integer by zero")
+    if x.is_a(t.INT) and (y == 0 or not isinstance(y, int)):
+        check(t.scalar(y).differs(0) | t.scalar(x.size).equals(0), "divides an integer by zero")
     return y
 
 
