@@ -130,6 +130,13 @@ def test_an_index_out_of_range_names_the_op_and_the_line():
         fast(torch.arange(4), torch.tensor([-5]))
 
 
+def test_a_singular_matrix_fails_the_call():
+    invert, a = compiled(lambda a: torch.linalg.inv(a)), torch.tensor([[0.0, 2], [4, 1]])
+    assert_close(invert(a), a.inverse())
+    with pytest.raises(RuntimeError, match="singular"):
+        invert(torch.ones(2, 2))
+
+
 def test_random_numbers_follow_the_seed():
     draw = compiled(lambda x: torch.stack([functional.dropout(x, 0.25), torch.randn_like(x), torch.rand_like(x)]))
     ones = torch.ones(20_000)

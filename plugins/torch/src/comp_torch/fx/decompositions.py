@@ -10,7 +10,7 @@ import torch
 from torch._decomp import decomposition_table
 from torch.nn import functional
 
-from comp_torch.fx.nodes import is_composite, rule_name
+from comp_torch.fx.nodes import calls_of, is_composite, operator_name, rule_name
 
 aten = torch.ops.aten
 _FOREACH = "abs add addcdiv addcmul clamp_max clamp_min copy div exp lerp log maximum minimum mul neg norm pow"
@@ -43,6 +43,18 @@ def _needs_one(target: Any) -> bool:
     if not isinstance(target, torch._ops.OpOverload) or target.namespace != "aten" or rule_name(target):
         return False
     return not target._schema.is_mutable or is_composite(target)
+
+
+def unwrap_checks(graph: torch.fx.Graph) -> None:
+    """PyTorch threads a token through the checks of linalg, to keep them. comp keeps every check."""
+    for node in calls_of(graph):
+        if operator_name(node.target) == "with_effects" and rule_name(node.args[1]):
+            token, check, *arguments = node.args
+            if not check._schema.returns:
+                node.target, node.args, node.meta["val"] = check, tuple(arguments), None
+                for user in list(node.users):
+                    user.replace_all_uses_with(token)
+                    graph.erase_node(user)
 
 
 def _foreach_decompositions() -> Iterator[tuple[Any, Any]]:

@@ -10,7 +10,7 @@ from torch.fx import Node
 from comp.errors import Error
 from comp_stablehlo.formats.named import Export
 from comp_torch.fx import nodes
-from comp_torch.fx.decompositions import decompositions
+from comp_torch.fx.decompositions import decompositions, unwrap_checks
 from comp_torch.fx.nodes import SYMBOLIC, example
 from comp_torch.fx.reader import reading
 from comp_torch.tensors import to_array
@@ -37,6 +37,7 @@ def _refuse_what_comp_lacks(calls: list[Node]) -> None:
 def read_exported(program: ExportedProgram) -> Export:
     """In the dialect `aten`. `main` takes the weights, the inputs, and then the buffers that the model changes."""
     program = _decomposed(program)
+    unwrap_checks(program.graph)
     graph, signature, calls = program.graph, program.graph_signature, nodes.calls_of(program.graph)
     _refuse_what_comp_lacks(calls)
 
@@ -50,7 +51,7 @@ def read_exported(program: ExportedProgram) -> Export:
                 inputs[node.name] = node
         elif spec.target in changed:
             state[spec.target] = node
-        elif node.users:
+        elif node.users and spec.kind is not InputKind.TOKEN:
             weights[spec.target] = node
 
     names, places = [*weights, *inputs, *state], [*weights.values(), *inputs.values(), *state.values()]
