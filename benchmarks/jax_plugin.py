@@ -1,4 +1,4 @@
-"""Unchanged JAX on comp, beside the same on XLA. Each figure comes from a process of its own.
+"""Unchanged JAX on comp, beside the same on XLA.
 
 pip install ".[jax]" flax optax diffrax numpyro
 python benchmarks/jax_plugin.py [calls] [eager] [flax_training] [stiff_ode] [nuts_regression] [--rounds 3]
@@ -49,8 +49,10 @@ def whole_script(name: str) -> dict[str, dict[str, float]]:
     return seconds
 
 
-def calls() -> dict[str, float]:
+def calls() -> dict[str, dict[str, float]]:
+    """All take turns in one process, which has both backends."""
     import jax
+    import numpy as np
 
     import comp_jax
 
@@ -61,13 +63,22 @@ def calls() -> dict[str, float]:
         jax.block_until_ready(result)
         return (perf_counter() - start) / repeats * 1e6
 
-    arrays = [jax.device_put(jax.numpy.full(4, float(i))) for i in range(100)]
     cases = {}
-    for name, jit in {"jax.jit": jax.jit, "comp_jax.jit": comp_jax.jit}.items():
-        cases[f"{name}, 1 array (µs)"] = jit(lambda x: x + 1), arrays[0], 500
-        cases[f"{name}, 100 arrays (µs)"] = jit(lambda xs: [x + 1 for x in xs]), arrays, 25
-    rounds = [{name: microseconds(*case) for name, case in cases.items()} for _ in range(30)]
-    return {name: min(each[name] for each in rounds) for name in cases}
+    for name, jit, platform in (("comp", jax.jit, "comp"), ("cpu", jax.jit, "cpu"), ("guest", comp_jax.jit, "cpu")):
+        arrays = jax.device_put([np.full(4, i, np.float32) for i in range(100)], jax.devices(platform)[0])
+        cases[name, "1 array"] = jit(lambda x: x + 1), arrays[0], 500
+        cases[name, "100 arrays"] = jit(lambda xs: [x + 1 for x in xs]), arrays, 25
+    rounds = [{key: microseconds(*case) for key, case in cases.items()} for _ in range(31)]
+    median = {key: statistics.median(each[key] for each in rounds) for key in cases}
+    rows = {"a call": "comp", "comp_jax.jit": "guest"}
+    return {
+        platform: {
+            f"{row}, {size} (µs)": median[ours if platform == "comp" else "cpu", size]
+            for row, ours in rows.items()
+            for size in ("1 array", "100 arrays")
+        }
+        for platform in PLATFORMS
+    }
 
 
 def eager() -> dict[str, float]:
@@ -94,6 +105,8 @@ INSIDE = {"calls": calls, "eager": eager}
 
 
 def measure(name: str) -> dict[str, dict[str, float]]:
+    if name == "calls":
+        return json.loads(run(",".join(PLATFORMS), __file__, "--inside", name)[1])
     if name not in INSIDE:
         return whole_script(name)
     return {platform: json.loads(run(platform, __file__, "--inside", name)[1]) for platform in PLATFORMS}

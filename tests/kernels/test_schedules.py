@@ -127,3 +127,17 @@ def test_a_schedule_can_be_edited_in_the_text(tmp_path):
     g.check(results, comp.compile(steered, pipeline="as-is", pipelines=rest))
     with pytest.raises(comp.Error, match="rows = 99"):
         comp.compile(steered.replace("rows = 2", "rows = 99"), pipeline="as-is", pipelines=rest)
+
+
+@pytest.mark.parametrize(("spare", "is_cold"), [(0, False), (600, True)])
+def test_work_that_callers_would_not_notice_is_compiled_quickly(spare, is_cold):
+    module = scheduled(
+        f"""module attributes {{codegen.spare_cycles = {spare}}} {{
+      func.func @main(%x: tensor<1000xf32>) -> tensor<1000xf32> {{
+        %0 = stablehlo.negate %x : tensor<1000xf32>
+        return %0 : tensor<1000xf32>
+      }}
+    }}""",
+        cpu="x86-64-v3",
+    )
+    assert [each.cold for each in schedules(module, "dispatch")] == [is_cold]

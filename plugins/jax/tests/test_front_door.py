@@ -71,6 +71,7 @@ def test_it_is_comp_that_compiles_with_the_other_keywords():
     tiny = np.float32(1e-40)  # XLA flushes subnormals.
     assert np.asarray(comp_jax.jit(lambda x: x * 2)(tiny)) == tiny * 2
     assert np.asarray(comp_jax.jit(lambda x: x * 2).lower(tiny).compile()(tiny)) == tiny * 2
+    assert np.asarray(jax.grad(comp_jax.jit(lambda x, y: x * y))(np.float32(1), tiny)) == tiny
 
 
 def test_weak_types_and_the_configuration():

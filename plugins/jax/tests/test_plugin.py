@@ -55,6 +55,15 @@ def test_the_persistent_cache_of_jax_needs_no_compiler(tmp_path):
     assert [python("-c", script, **variables) for _ in range(2)] == ["42 True\n", "42 False\n"]
 
 
+def test_one_function_on_comp_among_the_devices_of_xla():
+    script = """
+import comp_jax, jax, numpy as np
+x = jax.device_put(np.arange(4), jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "x"), jax.P("x")))
+print(comp_jax.jit(lambda x: (jax.debug.print("once"), x * 2)[1])(x))
+"""
+    assert python("-c", script, JAX_NUM_CPU_DEVICES="2") == "once\n[0 2 4 6]\n"
+
+
 def test_a_version_that_is_not_supported_is_named(monkeypatch):
     from comp_jax import internals
 

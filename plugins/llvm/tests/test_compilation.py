@@ -73,3 +73,8 @@ def test_other_users_of_llvmlite_get_the_default_options():
     theirs = target.emit_assembly(binding.parse_assembly(text))
     stores = [len(re.findall(r"\(%rdi\)|\bw?zr\b|\bxzr\b", listing)) for listing in (ours, theirs)]
     assert stores == [2, 1]
+
+
+def test_small_programs_share_equal_kernels():
+    first, second, other = (compile_kernels([chain(name, 1)], describe()) for name in ("k", "k", "other"))
+    assert first[0] is second[0] and first != other

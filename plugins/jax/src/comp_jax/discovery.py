@@ -38,6 +38,7 @@ def _make_client() -> Any:
     from comp_jax.pjrt.api import make_api
 
     _watch_handlers()
+    internals.reuse_mlir_contexts()
     client = internals.connect(NAME, make_api, {"devices": _device_count()})
     if "cpu" not in _platforms():
         internals.stand_in_for_cpu(client)

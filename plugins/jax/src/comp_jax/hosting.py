@@ -57,8 +57,8 @@ class Guest:
         self.number = number = next(_numbers)
         _native.GUESTS[number] = weakref.ref(self, lambda _, guests=_native.GUESTS: guests.pop(number))  # type: ignore[misc]
 
-    def __call__(self, *arrays: np.ndarray) -> Any:
-        return self.run(*arrays)
+    def __call__(self, *arrays: np.ndarray | None) -> Any:
+        return as_tuple(self.run(*(elements.TOKEN if array is None else array for array in arrays)))
 
 
 def _with_callbacks(run: Any, callbacks: Sequence[Callable[..., Any]]) -> Any:
@@ -103,7 +103,8 @@ def _substitute(backend: Any, module: Any, callbacks: list[Any]) -> tuple[Any, l
 def _stub(module: Any, main: Any, number: int) -> Any:
     """The module with nothing left but its meshes, and a `main` that makes one call."""
     with module.context, ir.Location.unknown():
-        stub = ir.Module.create()
+        is_sharded = ir.IntegerAttr(module.operation.attributes["mhlo.num_partitions"]).value > 1
+        stub = ir.Module.parse("sdy.mesh @comp_first_device = <[], device_ids=[0]>" if is_sharded else "")
         _copy_attributes(module.operation, stub.operation)
         original = ir.SymbolTable(module.operation)["main"]
         with ir.InsertionPoint(stub.body):
@@ -116,19 +117,19 @@ def _stub(module: Any, main: Any, number: int) -> Any:
             crossing = map(_crossing_type, original.type.inputs, main.parameters)
             operands = list(map(_converted, function.arguments, crossing))
             types = list(map(_crossing_type, original.type.results, main.results))
-            results = _call(operands, types, number, ir.IntegerAttr(stub.operation.attributes["mhlo.num_partitions"]))
+            results = _call(operands, types, number, is_sharded)
             func.ReturnOp(list(map(_converted, results, original.type.results)))
     return stub
 
 
-def _call(operands: Sequence[Any], types: Sequence[Any], number: int, devices: Any) -> Any:
-    config = ir.DictAttr.get({"number": ir.IntegerAttr.get(ir.IntegerType.get_signless(64), number)})
-    call = stablehlo.CustomCallOp(types, operands, _TARGET, has_side_effect=True)
-    call.attributes["backend_config"] = config
-    call.attributes["api_version"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), 4)
-    if devices.value > 1:  # Otherwise each device would run all of it, callbacks included.
-        first = ", ".join(["<mesh<[], device_ids=[0]>, []>"] * max(len(types), 1))
-        call.attributes["sdy.sharding"] = ir.Attribute.parse(f"#sdy.sharding_per_value<[{first}]>")
+def _call(operands: Sequence[Any], types: Sequence[Any], number: int, is_sharded: bool) -> Any:
+    """Among several devices the guest must run once, and XLA gives that favour only to a Python callback."""
+    target, config = ("xla_ffi_python_cpu_callback", "index = 0 : ui64") if is_sharded else (_TARGET, f"n = {number}")
+    call = stablehlo.CustomCallOp(types, operands, target, has_side_effect=True, backend_config=ir.StringAttr.get(""))
+    call.attributes["mhlo.backend_config"] = ir.Attribute.parse(f"{{{config}}}")
+    if is_sharded:
+        shardings = ", ".join(["<@comp_first_device, []>"] * max(len(types), 1))
+        call.attributes["sdy.sharding"] = ir.Attribute.parse(f"#sdy.sharding_per_value<[{shardings}]>")
     return call.results
 
 

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import ctypes
 import inspect
+import threading
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import jax
-from jax._src import compiler, xla_bridge
+from jax._src import compiler, core, xla_bridge
+from jax._src.interpreters import mlir
 from jax._src.lib import _jax, xla_client
 
 OLDEST, NEWEST = (0, 10, 2), (0, 12)
+_USES_OF_A_CONTEXT = 10  # It holds the constants of all its programs until the last is gone.
 
 
 def check_version() -> None:
@@ -43,7 +47,15 @@ def is_one_of_many_processes() -> bool:
 
 def stand_in_for_cpu(client: Any) -> None:
     """JAX looks for the backend `cpu` by name, for callbacks among other things. Call this while backends start."""
+    from jax._src import custom_partitioning
+
     xla_bridge._backends["cpu"] = client
+    mlir.register_lowering(custom_partitioning.custom_partitioning_p, _lower_unpartitioned, platform="cpu")
+
+
+def _lower_unpartitioned(context: Any, *values: Any, call: Any, **rules: Any) -> Any:
+    """JAX would leave the function out of the program, for XLA's partitioner to fetch. comp runs it on whole arrays."""
+    return mlir.lower_fun(core.jaxpr_as_fun(call), multiple_results=True)(context, *values)
 
 
 def watch_registrations(on_handler: Callable[[str, Any, int], None], on_type: Callable[[Any], None]) -> None:
@@ -63,6 +75,21 @@ def watch_registrations(on_handler: Callable[[str, Any, int], None], on_type: Ca
     ):
         watchers.pop("Host", None)  # The first to ask would otherwise keep the place.
         register("cpu", watcher)
+
+
+@cache
+def reuse_mlir_contexts() -> None:
+    """Making a context is half of JAX's own work for a new eager op. Later versions keep each for a few programs."""
+    if jax.__version_info__ >= (0, 11, 1):
+        return
+    make_context, local = mlir.make_ir_context, threading.local()
+
+    def next_context() -> Any:
+        if not getattr(local, "uses", None):
+            local.uses = [make_context()] * _USES_OF_A_CONTEXT
+        return local.uses.pop()
+
+    mlir.make_ir_context = next_context
 
 
 def executing_stage() -> Any:

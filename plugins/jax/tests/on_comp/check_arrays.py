@@ -76,3 +76,8 @@ def test_kinds_of_memory_and_other_devices():
     there = jax.device_put(0, jax.devices()[2]).sharding.with_memory_kind("pinned_host")
     x = jax.jit(jnp.negative, out_shardings=there)(jax.device_put(jnp.arange(3), jax.devices()[2]))
     assert x.sharding == there and x.tolist() == [0, -1, -2]
+
+
+def test_the_profiler_can_ask_about_every_live_array_and_executable():
+    x = increment(jnp.ones(3))
+    assert jax.profiler.device_memory_profile() and x.on_device_size_in_bytes() == 12

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import io_callback
+from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import AxisType, NamedSharding
 from jax.sharding import PartitionSpec as P
 
@@ -103,3 +104,9 @@ def test_debugging_sees_the_shards():
 def test_the_text_of_a_shard_map():
     total = jax.shard_map(lambda x: lax.psum(x, "x"), mesh=MESH, in_specs=P("x"), out_specs=P())
     assert "hal.launch" in jax.jit(total).lower(X).compile().as_text()
+
+
+def test_a_function_with_custom_partitioning_runs_whole():
+    double = custom_partitioning(lambda x: x * 2)
+    double.def_partition(partition=lambda *_: pytest.fail("nothing is partitioned"), sharding_rule="i j -> i j")
+    np.testing.assert_array_equal(jax.jit(double)(put(X, "x", "y")), X * 2)

@@ -25,6 +25,7 @@ from comp_codegen.schedule.updates import schedule_scan, schedule_scatter
 from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.ops import Dispatch, Stage
+from comp_std import func, scf
 
 
 def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
@@ -44,9 +45,19 @@ def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
                 op.attrs[SCHEDULE] = like.attrs[SCHEDULE]
 
 
+def _spare_cycles(module: Op) -> float:
+    """Each dispatch's share of the work that the module's callers would not notice. In a loop, they would."""
+    if not isinstance(spare := module.attrs.get("codegen.spare_cycles"), int):
+        return 0
+    ops = module.walk()
+    may_repeat = any(isinstance(op, (scf.While, scf.For, func.Call)) for op in ops)
+    return 0 if may_repeat else spare / max(sum(isinstance(op, Dispatch) for op in ops), 1)
+
+
 class Scheduler:
     def __init__(self, module: Op, context: Context) -> None:
         self._costs = CostModel.planning_for(module)
+        self._cold_cycles = max(self._costs.cold_cycles, _spare_cycles(module))
         self._contractions = Contractions(available(context.registry, self._costs.machine))
 
     def schedule(self, dispatch: Dispatch) -> tuple[Body, Tiling | Updates | Lines]:
@@ -61,7 +72,7 @@ class Scheduler:
         else:
             work = choose_tiling(choice, body, [op for op in body.block.ops if isinstance(op, Stage)])
             cycles, flops = self._stages(work)
-        choice.take("cold", cycles < self._costs.cold_cycles and not body.scalars, [False, True])
+        choice.take("cold", cycles < self._cold_cycles and not body.scalars, [False, True])
         choice.write(cycles=round(cycles), flops=flops)
         return body, work
 

@@ -1,4 +1,4 @@
-# PJRT_Event. All work is done before its function returns, so the only event that anybody waits for is the end of a loan.
+# PJRT_Event. All work is done before its function returns, so the only event to wait for is the end of a loan.
 
 cdef struct Event:
     bint is_ready

@@ -73,7 +73,7 @@ cdef tuple take_arguments(Buffer **buffers, bytes uses):
         # The VM overwrites only a writable array. One is free if nothing but its buffer and this list holds it.
         if use[i] == SPARED or (use[i] == DONATED and references(<PyObject *>arrays[i]) > 2):
             arrays[i] = read_only(arrays[i])
-        if use[i] == DONATED and <size_t>buffers[i] not in lent:
+        if use[i] == DONATED and not (lent and <size_t>buffers[i] in lent):
             delete(buffers[i])
     return tuple(arrays)
 

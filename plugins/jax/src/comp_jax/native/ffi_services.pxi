@@ -138,5 +138,6 @@ FFI_FUNCTIONS = {
 }
 # A handler that was built for a later version may call functions past the end.
 cdef Words ffi_api = Words(
-    (6 + len(FFI_FUNCTIONS)) * sizeof(size_t), 0, *ffi_version.items, 0, *FFI_FUNCTIONS.values(), *[<size_t>&ffi_refuse] * 16
+    (6 + len(FFI_FUNCTIONS)) * sizeof(size_t), 0, *ffi_version.items, 0,
+    *FFI_FUNCTIONS.values(), *[<size_t>&ffi_refuse] * 16,
 )

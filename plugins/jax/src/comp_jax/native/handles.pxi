@@ -1,5 +1,5 @@
-# Clients, devices, memories and executables. What jaxlib asks about them never changes, so Python gives each its answers
-# in advance, and one function copies them out without the GIL.
+# Clients, devices, memories and executables. What jaxlib asks about them never changes, so Python gives each its
+# answers in advance, and one function copies them out without the GIL.
 
 cdef enum:
     SLOTS = 192  # room for every function of the interface and of its extensions

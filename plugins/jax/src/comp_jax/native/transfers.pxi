@@ -15,7 +15,8 @@ cdef object view_of(void *data, int type, size_t rank, int64_t *shape, int64_t *
     return array_at(data, dtypes[type], rank, shape, strides, flags)
 
 
-cdef object view_in_layout(void *data, int type, size_t rank, int64_t *shape, PJRT_Buffer_MemoryLayout *layout, int flags):
+cdef object view_in_layout(void *data, int type, size_t rank, int64_t *shape, PJRT_Buffer_MemoryLayout *layout,
+                           int flags):
     cdef int64_t[MAX_RANK] strides
     cdef int64_t axis, stride = element_bytes[type] if type < len(dtypes) else 0
     if not layout or rank > MAX_RANK or layout.tiled.minor_to_major_size != rank:
@@ -48,7 +49,8 @@ cdef Error *buffer_from_host(PJRT_Client_BufferFromHostBuffer_Args *args) noexce
 cdef Error *buffer_from_dlpack(PJRT_Client_CreateViewOfDeviceBuffer_Args *args) noexcept with gil:
     cdef Event *ended
     try:
-        array = view_in_layout(args.device_buffer_ptr, args.element_type, args.num_dims, args.dims, args.layout, READ_ONLY)
+        data = args.device_buffer_ptr
+        array = view_in_layout(data, args.element_type, args.num_dims, args.dims, args.layout, READ_ONLY)
         ended = borrow(array)
         dense = array if fields(array).flags & DENSE == DENSE else copy_of(array)
         args.buffer = new_buffer(dense, args.element_type, memory_among(args.memory, args.device))

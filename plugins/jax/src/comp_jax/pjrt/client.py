@@ -31,7 +31,7 @@ class Client(Handle):
 
 
 class Device(Handle):
-    """It is also its own description."""
+    """It is also its own description. jaxlib aborts the process if most of these questions go unanswered."""
 
     def __init__(self, number: int) -> None:
         self.memories = [Memory(self, number, kind) for kind in range(len(MEMORY_KINDS))]
@@ -42,6 +42,7 @@ class Device(Handle):
             Device_AddressableMemories=listed(self.memories),
             Device_DefaultMemory=[self.memories[0]],
             Device_GetAttributes=[0, 0, 0, RELEASE_NOTHING],
+            Device_CreateAsyncTrackingEvent=[0, 0, 0],
             DeviceDescription_Id=[number],
             DeviceDescription_ProcessIndex=[0],
             DeviceDescription_Attributes=[0, 0],

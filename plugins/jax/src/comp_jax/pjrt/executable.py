@@ -42,6 +42,7 @@ class Executable(_native.Executable):
             Executable_Fingerprint=text(fingerprint),
             Executable_NumReplicas=[1],
             Executable_NumPartitions=[len(devices)],
+            Executable_SizeOfGeneratedCodeInBytes=[_code_bytes(program.image)],
             Executable_NumOutputs=[len(types)],
             Executable_OutputElementTypes=[np.array(types, np.int32), len(types)],
             Executable_OutputDimensions=[
@@ -119,6 +120,10 @@ def _runner(program: Any, devices: int) -> Any:
     from comp_jax.pjrt.sharded import runner
 
     return runner(program)
+
+
+def _code_bytes(image: Any) -> int:
+    return int(image.code.nbytes + sum(len(code) for each in image.imports for code in each.config.get("objects", ())))
 
 
 def _type(port: Port, slot: Any) -> int:

@@ -27,7 +27,9 @@ def redirect_calls(module: Module, registry: Registry, placement: Placement | No
     for op in module.walk():
         if not isinstance(op, hlo.CustomCall) or op.target in registry.custom_calls:
             continue
-        if op.target == "CustomSPMDPartitioning":  # comp partitions nothing, so it runs the function as it is.
+        if op.target == "control_dep":  # Advice for XLA's scheduler.
+            op.erase()
+        elif op.target == "fused" and op.called_computations:  # Likewise for its fusion.
             types = hlo.types_of(op.results)
             call = Builder.before(op).create(func.Call, op.operands, callee=op.called_computations[0], types=types)
             op.replace_with(call.results)

@@ -19,6 +19,9 @@ from comp_std.interface import Interface
 if TYPE_CHECKING:
     from comp.registry import Registry
 
+SPARE_CYCLES = 600
+"""A call from JAX takes some 15,000 cycles, so this much work may run several times slower, and compile quicker."""
+
 
 def read(data: bytes, registry: Registry, filename: str) -> Module:
     start = len(MAGIC) + 4
@@ -39,6 +42,7 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
         inspections=_take_inspections(module, placement) if placement else [],
     )
     Interface.update(main, notes=DictAttr({NOTE: str(boundary)}))
+    module.attrs["codegen.spare_cycles"] = SPARE_CYCLES
     redirect_calls(module, registry, placement)
     return module
 

@@ -1,6 +1,33 @@
 # An exported function, as Python calls it. Arrays that already have the right type and layout cross with no Python
 # code run; whatever else arrives goes through `comp_vm.boundary`, which converts it or says what is wrong.
 
+from libc.stdlib cimport qsort
+
+cdef struct Span:
+    char *start
+    char *end
+    bint is_written
+
+
+cdef int by_start(const void *a, const void *b) noexcept nogil:
+    return ((<Span *>a).start > (<Span *>b).start) - ((<Span *>a).start < (<Span *>b).start)
+
+
+cdef bint written_span_overlaps(Span *places, int count) noexcept:
+    """In order of address, so that a training step may donate a thousand arrays."""
+    cdef char *end_of_any = NULL
+    cdef char *end_of_written = NULL
+    cdef Span span
+    qsort(places, count, sizeof(Span), by_start)
+    for span in places[:count]:
+        if span.start < span.end and span.start < (end_of_any if span.is_written else end_of_written):
+            return True
+        if span.end > end_of_any:
+            end_of_any = span.end
+        if span.is_written and span.end > end_of_written:
+            end_of_written = span.end
+    return False
+
 
 cdef class Function:
     """Arrays in; one NumPy array out, or a tuple of any other number of them."""
@@ -85,21 +112,19 @@ cdef class Function:
             return results[0] if count == 1 else results[:count]
         return boundary.update(self.name, [arguments[position] for position in self.updated], results)
 
-    cdef bint overlap(self, tuple arguments) noexcept:
+    cdef bint overlap(self, tuple arguments) except -1:
         """Whether an argument that the program writes shares memory with another."""
-        cdef ArrayFields *written
-        cdef ArrayFields *other
-        cdef int i, j
+        cdef Span *places = <Span *>zeroed(self.argument_count, sizeof(Span))
+        cdef int64_t size
+        cdef ArrayFields *array
+        cdef int i
         for i in range(self.argument_count):
-            if self.ports[i].kind == READ_ONLY:
-                continue
-            written = fields(arguments[i])
-            for j in range(self.argument_count):
-                other = fields(arguments[j])
-                if (i != j and other.data < written.data + bytes_of(&self.ports[i], written.shape)
-                        and written.data < other.data + bytes_of(&self.ports[j], other.shape)):
-                    return True
-        return False
+            array = fields(arguments[i])
+            size = bytes_of(&self.ports[i], array.shape)
+            places[i] = Span(array.data, array.data + size, self.ports[i].kind != READ_ONLY)
+        cdef bint found = written_span_overlaps(places, self.argument_count)
+        free(places)
+        return found
 
     cdef object call_dense(self, tuple arguments, Cancellation cancellation):
         cdef int i, total = self.argument_registers + self.result_registers + self.argument_count
