@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from comp.ir import Op, TensorType, Type, Value
 from comp_affine.index import Expr
-from comp_affine.space import Axis
+from comp_affine.space import Axis, variables
 from comp_linalg.costs import op_cycles
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import Index, Indexer, Mapped, indices, is_elementwise, splat_of
@@ -124,10 +124,20 @@ class _Constant(_Whole):
         return evaluator.constant(op.value, value.type)
 
 
+def _symbols_read(op: View) -> list[Value]:
+    """Without the scalars that are only its extents: weights that are broadcast to dynamic rows stay constant."""
+    map, symbols = op.map, op.symbols
+    if not symbols:
+        return []
+    used = variables((*map.results, *map.guards))
+    pairs = zip(symbols, map.variables[-len(symbols) :], strict=True)
+    return [symbol for symbol, var in pairs if var in used or type(symbol.type) is TensorType]
+
+
 class _View(Meaning):
     def needs(self, op: View, at: Index, indexer: Indexer) -> Needs:
         below, guards = indexer.apply(op, at)
-        symbols, source = [(symbol, at) for symbol in op.symbols], [(op.operands[0], below)]
+        symbols, source = [(symbol, at) for symbol in _symbols_read(op)], [(op.operands[0], below)]
         fallback = [(op.operands[-1], at)] if op.map.guards else []
         return Needs(symbols, source + fallback, guards=guards) if guards else Needs(symbols + source, fallback)
 

@@ -82,8 +82,11 @@ class SharedLoops:
             return 0, 1
         costs, extents, multiple = self.costs, list(self.extents), self._multiple
         fitting = costs.l1_room / max(self.held_bytes / max(self.slices, 1), 1)
-        sharing = self.slices / max(costs.tasks_for(self.cycles), costs.least_tasks)
-        wanted = max(min(fitting, sharing), min(self._least_slices, self.slices / 2), 1)
+        # A dynamic batch is often 1, and the loops inside it must then give the tasks.
+        batch = estimate(extents[0]) if extents[0].terms and len(extents) > 1 else 1
+        slices = self.slices / batch
+        sharing = slices / max(costs.tasks_for(self.cycles / batch), costs.least_tasks)
+        wanted = max(min(fitting, sharing), min(self._least_slices, slices / 2), 1)
         while len(extents) > 1 and not extents[-1].terms and 0 < extents[-1].offset <= wanted:
             dropped = extents.pop().offset
             wanted, multiple = wanted / dropped, multiple // math.gcd(multiple, dropped)
