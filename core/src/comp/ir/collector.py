@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+_MANY_OBJECTS = 5000
 _pauses: set[object] = set()  # those under way that found the collector on
 erased_ops: ContextVar[list[Any] | None] = ContextVar("erased_ops", default=None)
 
@@ -24,6 +25,8 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if pause in _pauses:
+            if gc.get_count()[0] > _MANY_OBJECTS:  # Left to itself, the collector would look at each survivor twice.
+                gc.collect(1)
             gc.enable()
             _pauses.discard(pause)
 

@@ -70,7 +70,8 @@ class CostModel:
     short_task_cycles = 100_000  # ... unless each is this short
     straggling_share = 0.25  # of a task, by which the last thread ends after the others
     more_tasks_margin = 1.02  # smaller tasks must be this much faster: the model leaves out some of what they cost
-    cold_cycles = 20  # a kernel of less work is not worth compiling well
+    cold_cycles = 20  # a kernel of less work is not worth compiling well ...
+    most_cold_share = 0.001  # ... nor are kernels that add up to this share of a call; they then take ten times as long
 
     # Code size, which is compile time
 

@@ -6,6 +6,8 @@ Each file chooses for one kind of op, from the facts of `analysis` and the numbe
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
 
 from comp import Context
 from comp.ir import Op
@@ -17,6 +19,7 @@ from comp_codegen.analysis.updates import Lines, Updates
 from comp_codegen.attributes import SCHEDULE, DispatchSchedule
 from comp_codegen.micro_kernels.specs import available
 from comp_codegen.schedule.choice import Choice
+from comp_codegen.schedule.cold import negligible
 from comp_codegen.schedule.contraction import Contractions
 from comp_codegen.schedule.nests import schedule_stage
 from comp_codegen.schedule.pins import pin
@@ -25,7 +28,8 @@ from comp_codegen.schedule.updates import schedule_scan, schedule_scatter
 from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.ops import Dispatch, Stage
-from comp_std import func, scf
+
+_FACTS = "codegen-schedule"
 
 
 def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
@@ -34,34 +38,34 @@ def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
     if not dispatches:
         return
     scheduler = Scheduler(module, context)
-    models: dict[Hashable, Dispatch] = {}
-    for dispatch in dispatches:
-        model = models.setdefault(structure(dispatch), dispatch)
-        if model is dispatch:
-            scheduler.schedule(dispatch)
-            continue
-        for op, like in zip((dispatch, *dispatch.body.entry.ops), (model, *model.body.entry.ops), strict=True):
+    distinct: dict[Hashable, Dispatch] = {}
+    models: dict[Op, Op] = {each: distinct.setdefault(structure(each), each) for each in dispatches}
+    is_open = {model: "cold" not in Choice(model, DispatchSchedule).given for model in distinct.values()}
+    facts = {model: scheduler.schedule(model) for model in distinct.values()}
+    for model in filter(is_open.get, negligible(module, models)):
+        model.attrs[SCHEDULE] = replace(model.attrs[SCHEDULE], cold=True)
+    context.notes[_FACTS] = {model: (_snapshot(model), found) for model, found in facts.items()}
+    for dispatch, model in models.items():
+        for op, like in zip(dispatch.walk(), model.walk(), strict=True):
             if SCHEDULE in like.attrs:
                 op.attrs[SCHEDULE] = like.attrs[SCHEDULE]
 
 
-def _spare_cycles(module: Op) -> float:
-    """Each dispatch's share of the work that the module's callers would not notice. In a loop, they would."""
-    if not isinstance(spare := module.attrs.get("codegen.spare_cycles"), int):
-        return 0
-    ops = module.walk()
-    may_repeat = any(isinstance(op, (scf.While, scf.For, func.Call)) for op in ops)
-    return 0 if may_repeat else spare / max(sum(isinstance(op, Dispatch) for op in ops), 1)
+def _snapshot(dispatch: Op) -> list[Any]:
+    return [(op, op.operands, op.attrs.copy()) for op in dispatch.walk()]
 
 
 class Scheduler:
     def __init__(self, module: Op, context: Context) -> None:
         self._costs = CostModel.planning_for(module)
-        self._cold_cycles = max(self._costs.cold_cycles, _spare_cycles(module))
         self._contractions = Contractions(available(context.registry, self._costs.machine))
+        self._earlier = context.notes.pop(_FACTS, {})
 
     def schedule(self, dispatch: Dispatch) -> tuple[Body, Tiling | Updates | Lines]:
         """Choose what is open, and check what is not. Returns the facts that the choices refer to."""
+        snapshot, facts = self._earlier.pop(dispatch, (None, None))
+        if snapshot is not None and snapshot == _snapshot(dispatch):  # Nothing has changed it since `run`.
+            return facts  # type: ignore[no-any-return]
         body, choice = Body(dispatch, self._costs), Choice(dispatch, DispatchSchedule)
         last, flops = body.block.terminator.prev, 0
         work: Tiling | Updates | Lines
@@ -72,7 +76,7 @@ class Scheduler:
         else:
             work = choose_tiling(choice, body, [op for op in body.block.ops if isinstance(op, Stage)])
             cycles, flops = self._stages(work)
-        choice.take("cold", cycles < self._cold_cycles and not body.scalars, [False, True])
+        choice.take("cold", cycles < self._costs.cold_cycles and not body.scalars, [False, True])
         choice.write(cycles=round(cycles), flops=flops)
         return body, work
 
