@@ -30,7 +30,7 @@ from comp.registry import default_registry
 TENSOR = "tensor<8x16xf32>"
 UNARY = ("tanh", "abs", "negate")
 BINARY = ("add", "subtract", "multiply", "maximum")
-MATTERS = 0.02  # Steps under this share of the compile are mostly noise.
+MATTERS, LEAST_SECONDS = 0.02, 0.05  # Steps under this share of the compile, or this short, are mostly noise.
 
 
 def function(name: str, body: list[str], visibility: str = "") -> str:
@@ -157,7 +157,7 @@ def report(shape: str, options: argparse.Namespace) -> bool:
     linear = True
     for name in large:
         costs = [run[name] / size * 1e6 for run, size in zip((small, large), options.sizes, strict=True)]
-        matters, growth = large[name] > MATTERS * large["total"], costs[1] / max(costs[0], 1e-9)
+        matters, growth = large[name] > max(MATTERS * large["total"], LEAST_SECONDS), costs[1] / max(costs[0], 1e-9)
         linear &= not matters or growth <= options.limit
         if matters or options.passes:
             print(f"{name:36}{costs[0]:10.1f}{costs[1]:10.1f}{growth:10.2f}")

@@ -31,8 +31,7 @@ class Library:
         return f"{prefix}_{self._count}"
 
     def add(self, function: Op) -> None:
-        if self.formulas:
-            call_formulas(function, self)
+        call_formulas(function, self)
         self._block.insert(function)
         for observe in self._observers:
             observe(function, self._context)

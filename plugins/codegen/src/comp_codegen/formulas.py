@@ -25,21 +25,25 @@ def formulas_of(module: Op) -> dict[str, Formula]:
 
 
 def call_formulas(function: Op, library: Library) -> None:
+    """An elementary function of which there would be many copies counts as a formula too."""
+    copies: dict[tuple[type[Op], Type], list[Op]] = defaultdict(list)
     for op in function.walk():
         if type(op) is Apply:
             formula, types = library.formulas[op.formula], [value.type for value in op.operands]
-            name = library.subroutine(op.formula, (formula, types[0]), formula.loc, partial(_emit, formula, types))
-            call = Builder.before(op).create(func.Call, op.operands, types=[r.type for r in op.results], callee=name)
-            op.replace_with(call.results)
+            _call(op, library.subroutine(op.formula, (formula, types[0]), formula.loc, partial(_emit, formula, types)))
+        elif op.dialect is math.math and op_cycles(op) >= CostModel.least_called_cycles:
+            copies[type(op), op.results[0].type].append(op)
+    for key, ops in copies.items():
+        first = ops[0]
+        if len(ops) * op_cycles(first) > CostModel.most_copied_cycles:
+            name = library.subroutine(first.op_name.partition(".")[2], key, first.loc, partial(_emit_op, first))
+            for op in ops:
+                _call(op, name)
 
 
-def call_long_ops(function: Op, library: Library) -> None:
-    """For a kernel with no loop, where a call costs little beside a copy of an elementary function's code."""
-    for op in function.entry.ops:  # type: ignore[attr-defined]
-        if op.dialect is math.math and op_cycles(op) >= CostModel.least_called_cycles:
-            (result,), kind = op.results, op.op_name.partition(".")[2]
-            name = library.subroutine(kind, (type(op), result.type), op.loc, partial(_emit_op, op))
-            op.replace_with(Builder.before(op).create(func.Call, op.operands, types=[result.type], callee=name).results)
+def _call(op: Op, name: str) -> None:
+    types = [result.type for result in op.results]
+    op.replace_with(Builder.before(op).create(func.Call, op.operands, types=types, callee=name).results)
 
 
 def _emit_op(op: Op, f: Function) -> list[Value]:

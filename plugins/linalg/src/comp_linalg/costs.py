@@ -165,7 +165,8 @@ class CostModel:
         16,
         600,
     )  # in such a kernel; fewer fuse as well, and more keep LLVM to one thread
-    least_called_cycles = 16  # of an elementary function that such kernels call, and do not copy
+    least_called_cycles = 16  # of an elementary function that may be a subroutine ...
+    most_copied_cycles = 200  # ... and is one, if its copies in one kernel would add up to more
     least_joined_launches = 3  # in a row; joining fewer saves less than the launch that is left
     most_joined_launches = 4000  # in one kernel, on whose stack their arguments lie
     most_joined_scratch_bytes = 32 << 20  # for each thread; beyond it the host's buffers are the better home

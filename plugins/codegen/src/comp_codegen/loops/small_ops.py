@@ -12,7 +12,6 @@ from typing import Any
 from comp import Context
 from comp.ir import DTYPES, Block, Builder, Location, Op, TensorType, Value
 from comp_codegen.executable import Library
-from comp_codegen.formulas import call_long_ops
 from comp_codegen.kernel import Kernel
 from comp_codegen.loops.scalarizer import Scalarizer, is_small
 from comp_hal.host import host_functions
@@ -101,7 +100,6 @@ def _outline(row: Sequence[Op], reader: Op, library: Library) -> None:
     for value in results:
         scalarizer.store(value, scalarizer.whole(value))
     launch = f.launch(library.name("row"))
-    call_long_ops(launch.function, library)
     library.add(launch.function)
     tasks, scratch, types = arith.constant(b, 1), arith.constant(b, 0), [value.type for value in results]
     dispatch = b.create(Dispatch, tasks, scratch, launch.inputs, (), types=types, kernel=launch.function.sym_name)
