@@ -141,3 +141,17 @@ def test_work_that_callers_would_not_notice_is_compiled_quickly(spare, is_cold):
         cpu="x86-64-v3",
     )
     assert [each.cold for each in schedules(module, "dispatch")] == [is_cold]
+
+
+@pytest.mark.parametrize(("size", "is_cold"), [(10_000, False), (10_000_000, True)])
+def test_work_that_is_next_to_none_of_a_call_is_compiled_quickly(size, is_cold):
+    small, big = "tensor<1000xf32>", f"tensor<{size}xf32>"
+    module = scheduled(
+        f"""func.func @main(%x: {small}, %y: {big}) -> ({small}, {big}) {{
+      %0 = stablehlo.negate %x : {small}
+      %1 = stablehlo.tanh %y : {big}
+      return %0, %1 : {small}, {big}
+    }}""",
+        cpu="x86-64-v3",
+    )
+    assert [each.cold for each in schedules(module, "dispatch")] == [is_cold, False]
