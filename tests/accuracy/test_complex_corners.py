@@ -53,3 +53,9 @@ def test_limits_far_from_the_real_axis(target):
     assert compiled("stablehlo.tan", "complex<f64>", 6, target)(z).tolist() == [1j, -1j] * 3
     z = np.array([complex(np.inf, np.nan), complex(-np.inf, np.inf), -740])
     assert compiled("stablehlo.logistic", "complex<f64>", 3, target)(z).tolist() == [1, 0, np.exp(-740)]
+
+
+@pytest.mark.parametrize("target", ["cpu", "vmla"])
+def test_tanh_has_no_value_at_an_infinite_angle_however_large_the_real_part(target):
+    z = np.array([complex(30, np.inf), complex(-1e300, -np.inf), complex(30, np.nan)])
+    assert np.isnan(compiled("stablehlo.tanh", "complex<f64>", 3, target)(z).view(np.float64)).all()

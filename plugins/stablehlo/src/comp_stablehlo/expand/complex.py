@@ -191,7 +191,8 @@ def tanh(z: Pair) -> Pair:
     s, c = real.sinh(x), fn.cos(y)
     size, product = s * s + c * c, fn.sin(y) * c
     lost = abs(x).equals(INF) & fn.is_nan(product)
-    far = flip_sign(x.like(1), x), where(lost, flip_sign(x.like(0), y), 4 * product * fn.exp(-2 * abs(x)))
+    one = where(fn.is_nan(product) & (abs(x) < INF), product, flip_sign(x.like(1), x))
+    far = one, where(lost, flip_sign(x.like(0), y), 4 * product * fn.exp(-2 * abs(x)))
     re, im = choose(abs(x) > 20, far, (s * real.cosh(x) / size, product / size))
     return Pair(where(x.equals(0), x, re), where(y.equals(0), y, im))
 
