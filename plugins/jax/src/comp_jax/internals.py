@@ -85,6 +85,8 @@ def reuse_mlir_contexts() -> None:
     make_context, local = mlir.make_ir_context, threading.local()
 
     def next_context() -> Any:
+        if mlir.ir.Context.current is not None:  # An eager op inside a lowering rule would be built into its program.
+            return make_context()
         if not getattr(local, "uses", None):
             local.uses = [make_context()] * _USES_OF_A_CONTEXT
         return local.uses.pop()

@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
+import jax.extend.core
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -101,3 +102,16 @@ def test_a_buffer_callback_writes_in_place():
 def test_a_program_that_needs_too_much_memory():
     with pytest.raises(JaxRuntimeError, match="RESOURCE_EXHAUSTED"):
         jnp.ones((1 << 20, 1 << 20))
+
+
+@pytest.mark.parametrize("size", [11, 12])  # One of them may find JAX's MLIR context used up.
+def test_an_eager_op_inside_a_lowering_rule(size):
+    def scale(x):
+        with jax.ensure_compile_time_eval():
+            factor = int(jnp.ones(size).sum())
+        return x * factor
+
+    primitive = jax.extend.core.Primitive("scale")
+    primitive.def_abstract_eval(lambda x: x)
+    jax.interpreters.mlir.register_lowering(primitive, jax.interpreters.mlir.lower_fun(scale, multiple_results=False))
+    assert jax.jit(primitive.bind)(2) == 2 * size
