@@ -47,7 +47,7 @@ def test_an_onnx_model_keeps_its_names_in_the_header(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("target", "message"), [("cpu", "call 'hal.launch', which needs a channel"), ("vmla", "cannot export")]
+    ("target", "message"), [("cpu", "call 'hal.all_gather', which needs a channel"), ("vmla", "cannot export")]
 )
 def test_what_needs_python_is_refused(tmp_path, target, message):
     with pytest.raises(comp.Error, match=message):
