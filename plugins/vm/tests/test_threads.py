@@ -132,8 +132,9 @@ def test_a_forked_child_starts_its_own_workers(run):
     with threads.resized(2):
         run("visit", visits.ctypes.data, 64)
         if not (child := os.fork()):
+            before = len(os.listdir("/proc/self/task"))
             run("visit", visits.ctypes.data, 64)
-            os._exit(int((visits != 2).any() or len(os.listdir("/proc/self/task")) != 2))
+            os._exit(int((visits != 2).any() or len(os.listdir("/proc/self/task")) != before + 1))
     assert os.waitpid(child, 0)[1] == 0
 
 

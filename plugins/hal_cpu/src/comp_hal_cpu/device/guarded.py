@@ -48,7 +48,8 @@ class _Fenced:
         self.bytes = pages[start : start + size]
 
     def make_read_only(self) -> None:
-        protect(self.base + _PAGE, self.room, mmap.PROT_READ)
+        if self.room:  # qemu refuses to protect no bytes.
+            protect(self.base + _PAGE, self.room, mmap.PROT_READ)
 
 
 def _guarded(kernel: int, written: int) -> Callable[..., None]:
