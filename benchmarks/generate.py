@@ -49,7 +49,9 @@ def measure(model, inputs):
     (expected, _), (tokens, first) = map(generate, forwards)
     torch.testing.assert_close(tokens, expected)
     eager, ours = map(min, zip(*([generate(forward)[1] for forward in forwards] for _ in range(ROUNDS))))
-    return f"{counts['unique_graphs']} graphs, {first:.0f} s; eager {eager:.2f} s, comp {ours:.2f} s, {eager / ours:.1f}x"
+    return (
+        f"{counts['unique_graphs']} graphs, {first:.0f} s; eager {eager:.2f} s, comp {ours:.2f} s, {eager / ours:.1f}x"
+    )
 
 
 def main(names):

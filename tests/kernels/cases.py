@@ -1,6 +1,7 @@
 """Each case builds its results on a `Graph`."""
 
 import numpy as np
+from ml_dtypes import bfloat16
 from tests.kernels.graph import Graph
 
 
@@ -99,6 +100,10 @@ CASES = {
     "signed bytes": widened("b", "b"),
     "unsigned bytes": widened("B", "B"),
     "shorts by bytes": widened("h", "B"),
+    "bf16": lambda g: [
+        g.einsum("ik,kj->ij", *(g.widen(g.input(*n, dtype=bfloat16), "f") for n in ((37, 71), (71, 50))))
+    ],
+    "rows at an edge": product("ik,kj->ij", (17, 300), (300, 640), constant=True),
     "in layers": product("ik,kj->ij", (2, 768), (768, 700)),
     "long sum, few results": product("ki,kj->ij", (4099, 7), (4099, 9)),
     "dot products": product("ik,k->i", (203, 301), (301,)),

@@ -52,8 +52,8 @@ class Graph:
     def transpose(self, x, *dims):
         return self.op("transpose", [x], x.transpose(dims), f"{{permutation = {ints(dims)}}}")
 
-    def widen(self, x):
-        return self.op("convert", [x], x.astype("i"))
+    def widen(self, x, dtype="i"):
+        return self.op("convert", [x], x.astype(dtype))
 
     def reverse(self, x, *dims):
         return self.op("reverse", [x], np.flip(x, dims), f"{{dimensions = {ints(dims)}}}")

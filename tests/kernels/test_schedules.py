@@ -14,6 +14,7 @@ PATHS = {
     "packed": ("contraction", lambda s: s.strategy == "packed" and not s.turn and not s.slab),
     "packed at load": ("contraction", lambda s: s.strategy == "ahead" and not s.slab),
     "packed by transposing": ("contraction", lambda s: s.strategy == "packed" and s.turn),
+    "rows at an edge": ("contraction", lambda s: s.edge_rows or 17 % s.rows > s.rows / 2),
     "read in place": ("contraction", lambda s: s.strategy == "in_place"),
     "streamed": ("contraction", lambda s: s.strategy == "streamed"),
     "in layers": ("contraction", lambda s: s.strategy == "streamed" and s.extents[0] > 1),
@@ -56,6 +57,11 @@ def test_stages_share_one_dispatch(name, cpu):
         ("signed bytes", "icelake-server", "vnni-bytes"),
         ("unsigned by signed bytes", "icelake-server", "vnni-unsigned-rows"),
         ("shorts by bytes", "icelake-server", "vnni-pairs"),
+        ("signed bytes", "alderlake", "avx-vnni-bytes"),
+        ("signed bytes", "neoverse-n1", "neon-bytes"),
+        ("unsigned bytes", "neoverse-n1", "neon-unsigned"),
+        ("bf16", "znver4", "avx512-bf16"),
+        ("bf16", "icelake-server", "fma"),
     ],
 )
 def test_the_quickest_micro_kernel_is_chosen(name, cpu, micro_kernel):
@@ -80,6 +86,7 @@ STEERED = [
     ("packed", 'contraction<rows = 3, vectors = 1, strategy = "in_place", row_tiles = 5, panels = 2, unroll = 3>'),
     ("packed", "contraction<run = 16, slab = 8, rows_inside = false, prefetch = 3, threaded = false>"),
     ("packed at load", 'contraction<strategy = "streamed", vectors = 2>'),
+    ("in slabs", "contraction<rows = 6, edge_rows = 3>"),
     ("packed by transposing", "contraction<turn = []>"),
     ("attention", "dispatch<tiled_loops = 3, tile = 7, cold = true>"),
     ("transpose", "nest<turn = [], order = [1, 0], vector = [1], lanes = 2, chunks = [3, 5]>"),

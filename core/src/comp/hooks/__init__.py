@@ -193,6 +193,7 @@ class CompileOptionSpec:
     whether this process is the one that prints and writes the results.
     With `merge`, the flag may be repeated and the keyword may be a list. The program is then compiled once for each
     value, and `merge(programs)` makes one program of them.
+    A `lossy` option trades accuracy away: `comp diff` then shows how far the results are from those without it.
     """
 
     name: str
@@ -207,6 +208,7 @@ class CompileOptionSpec:
     at_load: bool = False
     supervise: Ref = None
     merge: Ref = None
+    lossy: bool = False
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier() or iskeyword(self.name) or self.name.startswith("_"):

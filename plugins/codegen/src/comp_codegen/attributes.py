@@ -128,7 +128,8 @@ class ContractionSchedule(Schedule):
     micro_kernel: str = OPEN
     rows: int = OPEN  # of the register tile
     vectors: int = OPEN  # in each of its rows. That width of the columns, for the whole sum, is a panel.
-    strategy: str = OPEN  # where panels come from: "ahead", "packed", "in_place" or "streamed"
+    edge_rows: int = OPEN  # of a lower tile, which is used where no more rows than that are left; 0 for none
+    strategy: str = OPEN  # where panels come from: "laid_out", "ahead", "packed", "in_place" or "streamed"
     turn: Numbers = OPEN  # the loop of the sum along which packing reads the columns, if it then transposes them
     run: int = OPEN  # as for a fold
     slab: int = OPEN  # the most steps of the sum that all tiles of a task take before the next; 0 for any number

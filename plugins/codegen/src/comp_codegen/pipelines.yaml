@@ -7,6 +7,7 @@ pipelines:
       - codegen-unroll
       - linalg-simplify
       - cse
+      - codegen-pack-weights
       - codegen-batches
       - linalg-sink-views
       - codegen-small-loops

@@ -72,6 +72,12 @@ def comp_passes() -> list[PassSpec]:
             removes=("linalg_ext.sort", "linalg_ext.topk", "linalg_ext.fft"),
         ),
         PassSpec(
+            "codegen-pack-weights",
+            "Lay out narrow constant weights for the register tile, which widens them; other readers share that copy.",
+            "comp_codegen.weights:run",
+            per_function=True,
+        ),
+        PassSpec(
             "codegen-group-narrow",
             "Put several narrow numbers of a contraction in each element, where a micro-kernel takes them so.",
             "comp_codegen.micro_kernels.narrow:run",

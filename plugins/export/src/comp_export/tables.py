@@ -11,7 +11,7 @@ import numpy as np
 from comp_export.c_text import array, braces, string
 from comp_export.imports import Imports
 from comp_export.weights import Weights
-from comp_hal_cpu.device.features import X86_FEATURES
+from comp_hal_cpu.device.features import ARM_FEATURES, X86_FEATURES
 from comp_hal_cpu.device.sources import code_of
 from comp_vm.bytecode.image import Export, Image, Import
 from comp_vm.custom_calls import attributes_of
@@ -36,7 +36,7 @@ def tables(image: Image, symbol: str, imports: Imports, weights: Weights) -> str
     lines.append(f"Register comp_globals[] = {braces([*globals, '{0}'])};")
 
     needed = code.features if (code := code_of(image)) else ()
-    features = [braces([string(name), *X86_FEATURES[name]]) for name in needed if name in X86_FEATURES]
+    features = [braces([string(name), *(X86_FEATURES | ARM_FEATURES)[name]]) for name in needed]
     program = [
         array("const Feature", [*features, "{0}"]),
         array("const Routine *const", [*[f"&comp_routine_{i}" for i in image.initializers], 0]),

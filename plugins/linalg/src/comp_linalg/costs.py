@@ -121,6 +121,8 @@ class CostModel:
     # Contractions
 
     least_contraction = 4096  # multiply-adds; fewer do not pay for a call and a packed panel
+    least_packed_weights = 1024  # elements; fewer take no room worth saving
+    least_edge_saving = 0.03  # of a product's time, for which its last few rows get a register tile of their own
     least_streamed_elements = 1 << 18  # a smaller matrix stays in cache, so a vector may read it in any order
     least_layered_elements = 1 << 19  # of a matrix that few rows meet, from which threads share out its rows ...
     layer_steps = 48  # ... so many each, for each of the few: the partial sums are then a small share of the traffic
@@ -130,6 +132,7 @@ class CostModel:
     shared_tile_rows = 24  # a multiple of every usual height of a register tile
     tile_load_cycles = 1.2  # for each row or vector, where loads rather than multiplications set the pace
     tile_row_cycles, tile_vector_cycles, tile_step_cycles = 0.1, 0.5, 0.5  # beside those: the panel is in L2
+    unpacking_cycles = 0.5  # for an op beside the multiplications, which other units than theirs can take
     tile_call_cycles = 40
     accumulator_cycles = 3  # to start one and to put it away
     pack_cycles = {"dense": 2, "turned": 8, "gathered": 32}  # for one vector of a panel

@@ -112,7 +112,7 @@ class Indexer:
             return
         if kind is View or kind is Iota:
             shape = self.extents(filled(results[0].type.shape, op.extents))
-        elif kind is Reduce or kind is Contract:
+        elif kind is Reduce or isinstance(op, Contract):
             shape = self.shape(op.operands[0])[: results[0].type.rank]
         elif kind in (Stage, Barrier, Scatter, Scan):
             shape = self.shape(op.operands[0])
@@ -168,12 +168,17 @@ class Indexer:
 
     def reduced_axes(self, op: Reduce | Contract) -> list[Axis]:
         prefix = f"r{self._serials.setdefault(op, len(self._serials))}_"
-        return self.axes(op.operands[0], prefix)[op.results[0].type.rank :]
+        return self.axes(op.operands[0], prefix)[op.results[0].type.rank :][: op.count]
+
+    def words(self, op: Contract, operand: Value) -> list[Axis]:
+        """The axis of the words in one step of a packed contraction. Others have none."""
+        return self.axes(operand, "word")[op.result.type.rank + op.count :]
 
     def sides(self, op: Contract, at: Index) -> tuple[frozenset[Var], frozenset[Var]]:
         """The variables of an index that only a contraction's rows vary with, and those that only its columns do."""
         whole = at + indices(self.reduced_axes(op))
-        rows, columns = (variables(self.origin(operand, whole).at) & variables(at) for operand in op.operands)
+        origins = [self.origin(operand, whole + indices(self.words(op, operand))) for operand in op.operands]
+        rows, columns = (variables(origin.at) & variables(at) for origin in origins)
         return rows - columns, columns - rows
 
     def apply(self, op: Any, at: Index, load: Callable[[Value, Index, Var], Expr] | None = None) -> Mapped:

@@ -15,7 +15,7 @@ from comp_linalg.costs import op_cycles
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import Index, Indexer, Mapped, indices, is_elementwise, splat_of
 from comp_linalg.matrices import MatrixOp
-from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
+from comp_linalg.ops import Barrier, Contract, Iota, PackedContract, Reduce, View
 from comp_shape.shapex import TieShape
 from comp_std import arith, tensor
 
@@ -191,7 +191,12 @@ class _Reduce(_Combining):
 
 
 class _Contract(Meaning):
-    needs, domain = _Reduce.needs, _Reduce.domain  # type: ignore[assignment]
+    domain = _Reduce.domain  # type: ignore[assignment]
+
+    def needs(self, op: Contract, at: Index, indexer: Indexer) -> Needs:
+        loops = indexer.reduced_axes(op)
+        reads = [(operand, at + indices([*loops, *indexer.words(op, operand)])) for operand in op.operands]
+        return Needs(reads, loops=loops)
 
     def cycles(self, op: Contract) -> float:
         return 1
@@ -233,7 +238,7 @@ MEANINGS: dict[type[Op], Meaning] = {
     View: _View(),
     Iota: _Iota(),
     Reduce: _Reduce(),
-    Contract: _Contract(),
+    **dict.fromkeys((Contract, PackedContract), _Contract()),
     Scatter: _Scatter(),
     Scan: _Scan(),
     Barrier: _Barrier(),

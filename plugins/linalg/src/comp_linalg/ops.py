@@ -206,6 +206,40 @@ class Contract(Op):
         self.expect_result(domain.with_shape(domain.shape[: -self.count]))
 
 
+@linalg.op("packed_contract", pure=True, isolated=True)
+class PackedContract(Contract):
+    """A contraction whose step is its body, on words that both operands have in one more, last dimension.
+
+    The body takes the total, the words of the rows and those of the columns, and yields the next total, which starts
+    at zero. `holds` is about the operands of its `linalg.multiply_add`s.
+    """
+
+    body: Body
+    syntax = "$rows, $columns last $count $attrs : type($rows), type($columns) -> type($result) $body"
+
+    def verify(self) -> None:
+        rows, columns, total = self.rows.type, self.columns.type, self.result.type.element
+        if rows.shape[:-1] != columns.shape[:-1] or not 0 < self.count < rows.rank:
+            raise self.error(f"needs operands that differ only in their words, after {self.count} dimensions or more")
+        self.expect_result(TensorType(rows.shape[: -1 - self.count], total))
+        words = [side.element for side in (rows, columns) for _ in range(side.shape[-1])]
+        check_combiner(self, self.body, [total, *words], [total])
+        if len({op.results[0].type for op in self.body.entry.ops if type(op) is MultiplyAdd}) != 1:
+            raise self.error("needs a body with multiply_adds, all of one type")
+
+
+@linalg.op("multiply_add", pure=True)
+class MultiplyAdd(arith.SameType):
+    """`total + row * column`, or the sum of several products that they hold: what a micro-kernel does."""
+
+    total: Operand[Any]
+    row: Operand[Any]
+    column: Operand[Any]
+    result: Result[Any]
+    syntax = "$total, $row, $column $attrs : $type"
+    elements = (*arith.INTEGERS, *arith.FLOATS)
+
+
 @linalg.op("formula", isolated=True)
 class Formula(Op):
     """A function of scalars, made of elementwise ops and constants."""

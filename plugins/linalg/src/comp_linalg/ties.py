@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
 from comp.ir import Block, Builder, Op, TensorType, Value
 from comp_affine.index import Expr
+from comp_affine.space import Axis, variables
+from comp_linalg import build
 from comp_linalg.ext import Scan, Scatter
 from comp_linalg.indexing import Index, Indexer, is_elementwise
-from comp_linalg.ops import Barrier, Contract, Iota, Reduce, View
+from comp_linalg.ops import Barrier, Contract, Iota, PackedContract, Reduce, View
 from comp_shape.extents import Extent, tie, untied
 from comp_shape.shapex import TieShape
 
-_INDEXED = frozenset((View, Iota, Reduce, Contract, Barrier, Scatter, Scan))
+_INDEXED = frozenset((View, Iota, Reduce, Contract, PackedContract, Barrier, Scatter, Scan))
 
 
 def is_fusible(op: Op) -> bool:
@@ -53,3 +57,12 @@ def _as_extent(indexer: Indexer, extent: Expr) -> Extent:
 def tied(b: Builder, indexer: Indexer, value: Value) -> Value:
     """The tensor, tied to its extents again, as `comp_linalg.build` needs it."""
     return value if value.type.is_static else tie(b, value, as_extents(indexer, indexer.shape(value)))
+
+
+def over_domain(b: Builder, indexer: Indexer, source: Value, axes: Sequence[Axis], at: Iterable[Expr]) -> Value:
+    """The view that has an element for each index of the axes: that of `source` at `at`, which may use scalars."""
+    domain, at = build.Domain(as_extents(indexer, tuple([axis.extent for axis in axes]))), list(at)
+    moves = dict(zip([axis.var for axis in axes], domain.indices, strict=True))
+    used = variables(at)
+    moves |= {var: domain.symbol(value, var.low) for value, var in indexer.scalars.items() if var in used}
+    return build.view(b, source, domain, [each.substitute(moves) for each in at])

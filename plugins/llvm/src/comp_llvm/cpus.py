@@ -16,7 +16,10 @@ V2 = ("popcnt", "sse3", "sse4.1", "sse4.2", "ssse3")
 V3 = (*V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe")
 V4 = (*V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 ICE_LAKE = (*V4, "avx512vbmi", "avx512vbmi2", "avx512vnni", "avx512vpopcntdq")
+ZEN_4 = (*ICE_LAKE, "avx512bf16")
+ALDER_LAKE = (*V3, "avxvnni")
 NEON = ("neon",)
+DOT_PRODUCTS = (*NEON, "dotprod")
 
 # name: triple, features, then KiB of level 1 and level 2 data cache per core
 NAMED = {
@@ -25,18 +28,18 @@ NAMED = {
     "x86-64-v4": (X86, V4, 32, 1024),
     "haswell": (X86, V3, 32, 256),
     "skylake": (X86, V3, 32, 256),
-    "alderlake": (X86, V3, 48, 1280),
+    "alderlake": (X86, ALDER_LAKE, 48, 1280),
     "skylake-avx512": (X86, V4, 32, 1024),
     "icelake-server": (X86, ICE_LAKE, 48, 1280),
-    "sapphirerapids": (X86, ICE_LAKE, 48, 2048),
+    "sapphirerapids": (X86, ZEN_4, 48, 2048),
     "znver2": (X86, V3, 32, 512),
     "znver3": (X86, V3, 32, 512),
-    "znver4": (X86, ICE_LAKE, 32, 1024),
-    "znver5": (X86, ICE_LAKE, 48, 1024),
+    "znver4": (X86, ZEN_4, 32, 1024),
+    "znver5": (X86, ZEN_4, 48, 1024),
     "aarch64": (ARM, NEON, 32, 512),
-    "neoverse-n1": (ARM, NEON, 64, 1024),
-    "neoverse-v1": (ARM, NEON, 64, 1024),
-    "neoverse-v2": (ARM, NEON, 64, 1024),
+    "neoverse-n1": (ARM, DOT_PRODUCTS, 64, 1024),
+    "neoverse-v1": (ARM, DOT_PRODUCTS, 64, 1024),
+    "neoverse-v2": (ARM, DOT_PRODUCTS, 64, 1024),
 }
 
 
@@ -64,10 +67,10 @@ def _host() -> Machine:
     present = binding.get_host_cpu_features()
     features: tuple[str, ...]
     if process.startswith("x86_64"):
-        levels = [level for level in (ICE_LAKE, V4, V3, V2) if all(map(present.get, level))]
+        levels = [level for level in (ZEN_4, ICE_LAKE, V4, ALDER_LAKE, V3, V2) if all(map(present.get, level))]
         triple, features = X86, levels[0] if levels else ()
     elif process.startswith(("aarch64", "arm64")):
-        triple, features = ARM, NEON
+        triple, features = ARM, DOT_PRODUCTS if present.get("dotprod") else NEON
     else:
         raise Error(f"cannot generate code for {process}", hint="use --target vmla, which runs anywhere")
     caches = _cache_sizes()

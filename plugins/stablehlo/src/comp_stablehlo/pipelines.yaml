@@ -23,6 +23,7 @@ pipelines:
       - inline
       - canonicalize
       - cse
+      - point: after-inlining
       - stablehlo-shapes-to-scalars
       - stablehlo-steering-to-host
       - stablehlo-outline-custom-calls

@@ -28,6 +28,8 @@ func.attribute("interface")(Interface)
 
 ARGUMENT_NAME = "comp.name"
 """The key in `arg_attrs` of the name that an exporter gave to an argument by its location."""
+WEIGHT_NAME = "comp.name"
+"""On a constant that was an argument or a named weight, so that options can still name it."""
 
 
 @func.op("func", isolated=True, function=True)

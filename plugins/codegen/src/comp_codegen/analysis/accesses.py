@@ -65,7 +65,7 @@ class Accesses:
             self.widest = max(self.widest, item_bytes(value))
             level.accesses.append(Access(layout.address(at), value, repeats))
             return []
-        if type(op) is Contract:
+        if isinstance(op, Contract):
             self.contraction = op, at
             return []
         meaning = meaning_of(op)

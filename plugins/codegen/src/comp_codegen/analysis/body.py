@@ -63,17 +63,17 @@ class Body:
 
 def structure(dispatch: Dispatch) -> Hashable:
     """Equal for dispatches that can share their schedule and their kernels."""
-    return attributes_key(dispatch.attrs), _structure(dispatch.body.entry, {})
+    return attributes_key(dispatch.attrs), block_structure(dispatch.body.entry, {})
 
 
-def _structure(block: Block, numbers: dict[Value, int]) -> Hashable:
+def block_structure(block: Block, numbers: dict[Value, int]) -> Hashable:
     parts: list[Any] = [tuple([argument.type for argument in block.args])]
     for argument in block.args:
         numbers[argument] = len(numbers)
     for op in block.ops:
         parts += type(op), tuple([numbers[operand] for operand in op.operands]), attributes_key(op.attrs)
         for region in op.regions:
-            parts += [_structure(inner, numbers) for inner in region.blocks]
+            parts += [block_structure(inner, numbers) for inner in region.blocks]
         for result in op.results:
             numbers[result] = len(numbers)
             parts.append(result.type)

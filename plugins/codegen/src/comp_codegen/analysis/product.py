@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from comp_affine.index import ZERO, Expr, Var, ceil_div, delinearize, linearize
+from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div, delinearize, linearize
 from comp_affine.space import Axis, Space, estimate, product, stride, variables
 from comp_codegen.analysis.accesses import Accesses
 from comp_codegen.analysis.nest import Nest
 from comp_codegen.analysis.pieces import Piece
+from comp_codegen.analysis.step import Step
 from comp_linalg.indexing import indices, item_bytes
 
 
 class Product:
     """Indices are over the axes in `batch` and `summed`, and over `m` and `n`, which count rows and columns.
 
-    `moves` gives the stage's axes in those terms, and `whole` is the index of the contraction's operands.
+    `moves` gives the stage's axes in those terms, and `whole` is the index of the contraction's operands, at
+    their first words if they have any. `word_strides` then has the distance between the words of a row, and between
+    the vectors of the columns.
     """
 
     def __init__(self, accesses: Accesses, axes: Sequence[Axis]) -> None:
@@ -42,13 +45,15 @@ class Product:
 
         summed = body.indexer.reduced_axes(op)
         whole = tuple([each.substitute(self.moves) for each in inner]) + indices(summed)
-        found = body.stored(op.rows, whole)
+        row_words, column_words = (body.indexer.words(op, operand) for operand in op.operands)
+        found = body.stored(op.rows, whole + indices(row_words))
         space = Space(summed, [found[1] if found else ZERO]).split()
-        self.row_address = space.watched[0]
+        self.row_address = space.watched[0].substitute({axis.var: ZERO for axis in row_words})
         steps = self.strides(self.row_address, space.axes)
-        if found is None or steps is None:
+        word_steps = self.strides(space.watched[0], row_words)
+        if found is None or steps is None or word_steps is None:
             raise op.error("needs rows that lie in memory at even steps", hint="run linalg-fuse, which stores them")
-        self.whole = tuple([each.substitute(space.moves) for each in whole])
+        self.whole = tuple([each.substitute(space.moves) for each in whole]) + (ZERO,) * len(row_words)
         # The sum runs through the rows in the order in which they lie.
         distances = {axis: estimate(by) if by.terms else abs(by.offset) for axis, by in zip(space.axes, steps)}
         self.summed = sorted(space.axes, key=lambda axis: -distances[axis])
@@ -60,6 +65,19 @@ class Product:
         self.column_variables = variables(access.address for access in self.columns.all)
         found = body.stored(op.columns, self.whole)
         self.column_address = found[1] if found else None  # if they are plain memory
+        self.step = Step.of(op)
+        self.word_strides = (*word_steps, *map(self._vector_stride, column_words))
+
+    def _vector_stride(self, word: Axis) -> Expr:
+        """The words of a packed contraction must lie as its register tile reads them."""
+        vector, lane = Axis.named("vector", self.n.extent // self.lanes), Axis.named("lane", self.lanes)
+        found = self.body.stored(self.op.columns, (*self.whole[:-1], word.index))
+        address = (found[1] if found else ZERO).substitute({self.n.var: vector.index * self.lanes + lane.index})
+        steps = self.strides(address, [vector, *self.summed])
+        is_dense = address.factor(lane.var) == 1 and (word.extent is ONE or address.factor(word.var) == self.lanes)
+        if steps is None or not is_dense or self.n.extent % self.lanes is not ZERO:
+            raise self.op.error(f"needs columns that lie in memory in vectors of {self.lanes}, a word after a word")
+        return steps[0]
 
     def strides(self, address: Expr, axes: Sequence[Axis]) -> list[Expr] | None:
         """The steps of an address along axes, if they are fixed."""

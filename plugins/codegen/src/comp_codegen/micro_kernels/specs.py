@@ -35,6 +35,11 @@ MICRO_KERNELS = HookSpec("comp_micro_kernels", "The innermost step of matrix pro
 
 _STEPS = "comp_codegen.micro_kernels.steps"
 _PAIRS = "i16", "i16"
+_VNNI = [
+    ("pairs", "vnni_pairs", _PAIRS),
+    ("bytes", "vnni_unsigned_columns", ("i8", "ui8")),
+    ("unsigned-rows", "vnni_unsigned_rows", ("ui8", "i8")),
+]
 
 BUILT_IN = [
     MicroKernelSpec("fma", ("f32", "f64"), f"{_STEPS}:fma"),
@@ -42,9 +47,14 @@ BUILT_IN = [
     MicroKernelSpec("sse-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("sse3",), 16, cycles=1.5),
     MicroKernelSpec("avx2-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("avx2",), 32, cycles=1.5),
     MicroKernelSpec("avx512-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("avx512bw",), 64, cycles=1.5),
-    MicroKernelSpec("vnni-pairs", ("i32",), f"{_STEPS}:vnni_pairs", _PAIRS, ("avx512vnni",)),
-    MicroKernelSpec("vnni-bytes", ("i32",), f"{_STEPS}:vnni_unsigned_columns", ("i8", "ui8"), ("avx512vnni",)),
-    MicroKernelSpec("vnni-unsigned-rows", ("i32",), f"{_STEPS}:vnni_unsigned_rows", ("ui8", "i8"), ("avx512vnni",)),
+    *(
+        MicroKernelSpec(f"{prefix}-{name}", ("i32",), f"{_STEPS}:{step}", holds, (feature,), vector_bytes)
+        for prefix, feature, vector_bytes in (("vnni", "avx512vnni", 64), ("avx-vnni", "avxvnni", 32))
+        for name, step, holds in _VNNI
+    ),
+    MicroKernelSpec("neon-bytes", ("i32",), f"{_STEPS}:neon_signed", ("i8", "i8"), ("dotprod",), 16),
+    MicroKernelSpec("neon-unsigned", ("i32",), f"{_STEPS}:neon_unsigned", ("ui8", "ui8"), ("dotprod",), 16),
+    MicroKernelSpec("avx512-bf16", ("f32",), f"{_STEPS}:x86_bf16", ("bf16", "bf16"), ("avx512bf16",), 64),
 ]
 
 

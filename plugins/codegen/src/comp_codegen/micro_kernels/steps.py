@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comp.ir import IntegerType, Value, VectorType, i8, i16
+from comp.ir import IntegerType, Value, VectorType, i8, i16, i32
 from comp_affine import vector
 from comp_codegen.kernel import Function
 from comp_std import arith, math
@@ -35,6 +35,19 @@ def vnni_unsigned_rows(f: Function, total: Value, row: Value, column: Value) -> 
 
 def vnni_unsigned_columns(f: Function, total: Value, row: Value, column: Value) -> Value:
     return vnni_unsigned_rows(f, total, column, row)
+
+
+def neon_signed(f: Function, total: Value, row: Value, column: Value) -> Value:
+    return _accumulate(f, "aarch64.neon.sdot.v4i32.v16i8", total, *_held(f, i8, column, row))
+
+
+def neon_unsigned(f: Function, total: Value, row: Value, column: Value) -> Value:
+    return _accumulate(f, "aarch64.neon.udot.v4i32.v16i8", total, *_held(f, i8, column, row))
+
+
+def x86_bf16(f: Function, total: Value, row: Value, column: Value) -> Value:
+    """The instruction takes subnormals for zero."""
+    return _accumulate(f, "x86.avx512bf16.dpbf16ps.512", total, *_held(f, i32, column, row))
 
 
 def _held(f: Function, narrow: IntegerType, *values: Value) -> list[Value]:

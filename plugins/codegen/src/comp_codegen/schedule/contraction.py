@@ -36,6 +36,7 @@ class Contractions:
         sizes = self._register_tile(choice, problem, problem.body.costs.machine.threads if is_alone else 1)
         strategies = {kind.name: each for kind in STRATEGIES if (each := kind(sizes, is_alone)).is_possible()}
         strategy = strategies[choice.cheapest("strategy", list(strategies), lambda name: strategies[name].cycles())]
+        _choose_edge(choice, sizes)
         slab = _cut_sum(choice, strategy)
         _choose_turn(choice, strategy, slab)
         row_tiles, panels = sizes.row_tiles, sizes.panels
@@ -51,41 +52,58 @@ class Contractions:
         )
 
     def _register_tile(self, choice: Choice[Any], problem: Product, threads: int) -> Sizes:
-        op, costs = problem.op, problem.body.costs
-        kernels = {name: each for name, each in self._micro_kernels.items() if each.takes(problem.element, op.holds)}
+        op, costs, step = problem.op, problem.body.costs, problem.step
+        kernels = {name: each for name, each in self._micro_kernels.items() if each.takes(step.multiplied, op.holds)}
         if not kernels:
             held = f" that holds {' and '.join(op.holds)}" if op.holds else ""
-            raise op.error(f"has no micro-kernel for {problem.element}{held} on this CPU")
+            raise op.error(f"has no micro-kernel for {step.multiplied}{held} on this CPU")
         kernel = kernels[choice.cheapest("micro_kernel", list(kernels), lambda name: kernels[name].cycles)]
         batch, m, n, k = likely_extents(problem)
-        fetching = costs.traffic_cycles(k * n * problem.item_bytes) / max(k * n, 1) * problem.lanes  # one vector
+        fetching = costs.traffic_cycles(k * n * step.column_bytes) / max(k * n, 1) * problem.lanes  # one vector
 
         def heights(vectors: int) -> range:
-            """One register goes to a row's element, and one to each vector of the columns."""
-            return range(1, min(costs.most_tile_rows, (costs.machine.registers - 1 - vectors) // vectors) + 1)
+            """One register goes to a row's element, and one to each vector of the columns, or two to unpack them."""
+            free = costs.machine.registers - (1 + vectors) * (1 + (step.multiply_adds > step.column_words))
+            return range(1, min(costs.most_tile_rows, free // vectors) + 1)
 
         def cycles(rows: int, vectors: int) -> float:
             """With more threads than panels, several fetch the same one."""
             panels = batch * math.ceil(n / (vectors * problem.lanes))
-            margin = 1 if (kernel.name, problem.element, rows, vectors) in self._tiles else costs.new_tile_margin
-            work = max(panels * math.ceil(m / rows), threads) * tile_cycles(costs, rows, vectors, kernel.cycles, k)
+            margin = 1 if (kernel.name, step, rows, vectors) in self._tiles else costs.new_tile_margin
+            work = max(panels * math.ceil(m / rows), threads) * tile_cycles(problem, rows, vectors, kernel.cycles, k)
             return margin * work + max(threads - panels, 0) * k * vectors * fetching
 
         def best(vectors: int) -> float:
             wanted = [rows for rows in heights(vectors) if choice.given.get("rows", rows) == rows]
             return min([cycles(rows, vectors) for rows in wanted], default=math.inf)
 
-        vectors = choice.cheapest("vectors", range(1, costs.most_tile_vectors + 1), best)
+        most = min(costs.most_tile_vectors, n // problem.lanes) if step.body else costs.most_tile_vectors
+        vectors = choice.cheapest("vectors", range(1, most + 1), best)
         rows = choice.cheapest("rows", heights(vectors), lambda rows: cycles(rows, vectors))
-        self._tiles.add((kernel.name, problem.element, rows, vectors))
+        self._tiles.add((kernel.name, step, rows, vectors))
         return Sizes(problem, rows, vectors, kernel.cycles)
+
+
+def _choose_edge(choice: Choice[Any], sizes: Sizes) -> None:
+    """A lower tile for the last rows. A dynamic count may well be 1, as when a language model takes a step."""
+    extent, rows = sizes.product.m.extent, sizes.rows
+    edge = 1 if extent.terms else extent.offset % rows
+    saved = sizes.tile_cycles - tile_cycles(sizes.product, edge, sizes.vectors, sizes.each, sizes.k)
+    pays = (
+        extent.low < 2 if extent.terms else saved > sizes.costs.least_edge_saving * sizes.row_tiles * sizes.tile_cycles
+    )
+    is_big = sizes.batch * sizes.panels * saved > sizes.costs.short_task_cycles / 8
+    choice.take("edge_rows", edge % rows if pays and is_big else 0, range(rows))
 
 
 def _cut_sum(choice: Choice[Any], strategy: Strategy) -> int:
     """Chooses the run, and returns the slab, which is never longer."""
     problem, costs = strategy.product, strategy.costs
     k, is_float = problem.k, isinstance(problem.element, FloatType)
-    longest = costs.longest_tile_run if k.high <= costs.long_product else costs.longest_tile_run // 4
+    step = problem.step
+    additions = step.multiply_adds if step.multiplied is problem.element else 1
+    longest = costs.longest_tile_run if k.high * additions <= costs.long_product else costs.longest_tile_run // 4
+    longest = max(longest // additions, 1)
     run = choice.take("run", longest if is_float and k.high > longest else 0, ANY_COUNT if is_float else [0])
     if not strategy.is_alone or k.terms:
         return choice.take("slab", 0, [0], "only 0, unless the sum is static and has a dispatch to itself")
@@ -113,7 +131,7 @@ def _cut_tasks(choice: Choice[Any], strategy: Strategy, slab: int) -> tuple[int,
     """The row tiles and panels of a task: the largest with which the machine's threads are done about soonest."""
     sizes, costs, problem = strategy.sizes, strategy.costs, strategy.product
     is_static = not any(axis.extent.terms for axis in (*problem.batch, problem.m, problem.n))
-    total = sizes.batch * sizes.row_tiles * sizes.panels * sizes.tile_cycles
+    total = sizes.batch * sizes.panels * (sizes.row_tiles * sizes.tile_cycles + strategy.fetch_cycles(1))
     threaded = choice.take("threaded", total > costs.thread_cycles or not is_static, [False, True])
     heights = _shares(sizes.row_tiles, math.ceil(costs.most_waiting_rows / sizes.rows) if slab else _MOST_TILES)
     widths = _shares(sizes.panels, strategy.most_panels())
@@ -162,13 +180,12 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     is_low = rows <= costs.most_rows_per_panel
     choice.take("rows_inside", row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width, [False, is_low])
     may_prefetch = strategy.is_alone and not problem.k.terms
-    shares = (
-        min(sizes.row_tiles, costs.most_prefetch_shares) if sizes.column_bytes >= costs.least_prefetched_bytes else 0
-    )
+    is_far = sizes.column_bytes >= costs.least_prefetched_bytes or bool(problem.step.body)
+    shares = min(sizes.row_tiles, costs.most_prefetch_shares) if is_far else 0
     shares = choice.take("prefetch", shares * may_prefetch, range(costs.most_prefetch_shares * may_prefetch + 1))
     innermost = Space(problem.summed, [problem.row_address]).merge().axes[-1:]
     steps = costs.unrolled_steps
     is_long = any(axis.extent.high >= 2 * steps for axis in innermost)
     # An unrolled loop fetches only once in a turn.
-    is_crowded = costs.machine.registers < 32 and is_long and not 0 < shares < steps
+    is_crowded = costs.machine.registers < 32 and not problem.step.body and is_long and not 0 < shares < steps
     choice.take("unroll", steps if is_crowded else 1, range(1, 2 * steps + 1))

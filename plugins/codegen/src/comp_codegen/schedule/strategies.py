@@ -25,21 +25,25 @@ class Sizes:
         self.costs: CostModel = product.body.costs
         self.batch, self.m, self.n, self.k = likely_extents(product)
         self.width = self.vectors * product.lanes
-        self.width_bytes = self.width * product.item_bytes
+        self.width_bytes = self.width * product.step.column_bytes
         self.row_tiles, self.panels = max(math.ceil(self.m / self.rows), 1), max(math.ceil(self.n / self.width), 1)
-        self.tile_cycles = tile_cycles(self.costs, self.rows, self.vectors, self.each, self.k)
-        reading = self.costs.traffic_cycles(self.m * self.k * product.item_bytes) * self.costs.exposed_miss_share
+        self.tile_cycles = tile_cycles(product, self.rows, self.vectors, self.each, self.k)
+        row_bytes = self.k * product.step.row_words * product.item_bytes
+        reading = self.costs.traffic_cycles(self.m * row_bytes) * self.costs.exposed_miss_share
         self.row_cycles = reading / self.row_tiles  # to bring in one tile of rows, for each block of panels
         matrices = volume(axis for axis in product.batch if axis.var in product.column_variables)
-        self.column_bytes = self.k * self.n * product.item_bytes  # for one product of the batch
+        self.column_bytes = self.k * self.n * product.step.column_bytes  # for one product of the batch
         self.is_far = (
             self.column_bytes * matrices >= self.costs.l2_room
             and self.column_bytes >= self.costs.least_prefetched_bytes
         )
 
 
-def tile_cycles(costs: CostModel, rows: int, vectors: int, each: float, steps: int) -> float:
-    return costs.tile_cycles(rows, vectors, each) * steps + costs.call_cycles(rows * vectors)
+def tile_cycles(product: Product, rows: int, vectors: int, each: float, steps: int) -> float:
+    costs, step = product.body.costs, product.step
+    beside = vectors * (rows * step.other_ops + step.column_ops) * costs.unpacking_cycles
+    one = costs.tile_cycles(rows, vectors, each) * step.multiply_adds + beside
+    return one * steps + costs.call_cycles(rows * vectors)
 
 
 def likely_extents(product: Product) -> tuple[int, int, int, int]:
@@ -59,7 +63,7 @@ class Strategy:
         self.sizes, self.costs, self.product, self.is_alone = sizes, sizes.costs, sizes.product, is_alone
 
     def is_possible(self) -> bool:
-        return True
+        return not self.product.step.body
 
     def cycles(self) -> float:
         return 0
@@ -93,7 +97,7 @@ class Ahead(Strategy):
     name = "ahead"
 
     def is_possible(self) -> bool:
-        return self.product.has_steady_columns
+        return super().is_possible() and self.product.has_steady_columns
 
     def miss_cycles(self, panels_at_once: float) -> float:
         return 0
@@ -105,7 +109,7 @@ class InPlace(Strategy):
     name = "in_place"
 
     def is_possible(self) -> bool:
-        return self.product.is_readable(self.sizes.width)
+        return super().is_possible() and self.product.is_readable(self.sizes.width)
 
     def cycles(self) -> float:
         sizes = self.sizes
@@ -156,4 +160,16 @@ class Packed(Strategy):
         return self.sizes.vectors * self.costs.pack_cycles[kind]
 
 
-STRATEGIES = (Ahead, InPlace, Streamed, Packed)
+class LaidOut(Strategy):
+    """The words of a packed contraction were laid out for the tile when the program was compiled."""
+
+    name = "laid_out"
+
+    def is_possible(self) -> bool:
+        return bool(self.product.step.body)
+
+    def miss_cycles(self, panels_at_once: float) -> float:
+        return 0
+
+
+STRATEGIES = (LaidOut, Ahead, InPlace, Streamed, Packed)

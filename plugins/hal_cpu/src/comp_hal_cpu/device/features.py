@@ -9,7 +9,9 @@ from comp.errors import Error
 
 from .system import has_feature
 
-_EBX, _ECX = 1, 2
+_EAX, _EBX, _ECX = 0, 1, 2
+_SUBLEAF_1 = 1 << 8
+_AT_HWCAP = 16
 _YMM, _ZMM = 0x06, 0xE6  # the state that the operating system must save, by XCR0's bits
 
 # LLVM's name: CPUID's leaf, register and bit, then the registers that it needs
@@ -35,17 +37,16 @@ X86_FEATURES = {
     "avx512vbmi2": (7, _ECX, 6, _ZMM),
     "avx512vnni": (7, _ECX, 11, _ZMM),
     "avx512vpopcntdq": (7, _ECX, 14, _ZMM),
+    "avxvnni": (7 | _SUBLEAF_1, _EAX, 4, _YMM),
+    "avx512bf16": (7 | _SUBLEAF_1, _EAX, 5, _ZMM),
     "lzcnt": (0x80000001, _ECX, 5, 0),
 }
+# The same, with an entry of the auxiliary vector for a leaf
+ARM_FEATURES = {"neon": (_AT_HWCAP, 0, 1, 0), "dotprod": (_AT_HWCAP, 0, 20, 0)}
 
 
-def _host_features() -> frozenset[str]:
-    if platform.machine() != "x86_64":
-        return frozenset({"neon"})  # part of every AArch64
-    return frozenset(name for name, place in X86_FEATURES.items() if has_feature(*place))
-
-
-HOST_FEATURES = _host_features()
+_OWN = X86_FEATURES if platform.machine() == "x86_64" else ARM_FEATURES
+HOST_FEATURES = frozenset(name for name, place in _OWN.items() if has_feature(*place))
 
 
 def require(architecture: str, features: Iterable[str]) -> None:

@@ -21,7 +21,7 @@ def settle_borders(block: Block, indexer: Indexer, variance: Variance) -> None:
         if type(op) is View:
             if outside := [user for user in op.result.uses if _is_outside(user, block)]:
                 _alias(op, outside, indexer)
-        elif type(op) is Contract and escapes(op):
+        elif isinstance(op, Contract) and escapes(op):
             _copy_if_turned(op, indexer, variance)
 
 

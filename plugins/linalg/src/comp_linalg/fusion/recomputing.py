@@ -35,7 +35,7 @@ class Recomputing:
         """Whether it is a reduction that needs loops of its own."""
         if type(op) is Reduce:
             return len(op.results) > 1 or volume(self._indexer.reduced_axes(op)) > self._costs.unrolled_reduction
-        return type(op) is Contract
+        return isinstance(op, Contract)
 
     def _weigh(self, op: Any) -> None:
         result, indexer = op.results[0], self._indexer

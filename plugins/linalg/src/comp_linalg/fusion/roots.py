@@ -16,7 +16,7 @@ from comp_linalg.ext import Scan, Scatter
 from comp_linalg.fusion.borders import escapes
 from comp_linalg.fusion.recomputing import ALWAYS_STORED, Recomputing
 from comp_linalg.indexing import Index, Indexer, indices, is_gathered, is_too_long, item_bytes
-from comp_linalg.meaning import meaning_of
+from comp_linalg.meaning import Needs, meaning_of
 from comp_linalg.ops import Apply, Barrier, Contract, Reduce, View
 from comp_linalg.ties import is_fusible
 from comp_linalg.variance import Variance
@@ -118,8 +118,8 @@ class _Demand:
         is_long = self.recomputing.is_long(op)
         if is_long:
             root.reduction = op
-        if type(op) is Contract:
-            self._contract(op, root, at, site, list(needs.loops))
+        if isinstance(op, Contract):
+            self._contract(op, root, at, site, needs)
             return
         if type(op) is Reduce:
             copies = site.copies * (1 if is_long else volume(needs.loops))
@@ -131,17 +131,20 @@ class _Demand:
         for value, below in needs.guarded_reads:
             self._want(value, root, below, site._replace(plain=False))
 
-    def _contract(self, op: Contract, root: Root, at: Index, site: Site, summed: list[Axis]) -> None:
+    def _contract(self, op: Contract, root: Root, at: Index, site: Site, needs: Needs) -> None:
         """Rows are read where they lie. Columns are computed once, as they are packed."""
-        indexer = self.indexer
-        whole, loops = at + indices(summed), (*site.loops, *summed)
+        indexer, summed = self.indexer, list(needs.loops)
+        (_, row_at), (_, column_at) = needs.reads
+        row_words, column_words = (indexer.words(op, operand) for operand in op.operands)
+        loops = *site.loops, *summed, *row_words
         root.rows, root.columns = indexer.sides(op, at)
-        root.panel_bytes = volume(summed) * volume(a for a in root.axes if a.var in root.columns) * item_bytes(op.rows)
-        root.cycles += volume(loops) / self.costs.lanes(item_bytes(op.rows))
-        self.in_memory.add(indexer.origin(op.rows, whole, lambda below: _is_strided(below, summed)).value)
-        self._want(op.rows, root, whole, Site(loops, False))
-        used = variables(indexer.origin(op.columns, whole).at)
-        self._want(op.columns, root, whole, Site(tuple([a for a in loops if a.var in used]), False, True))
+        columns = [axis for axis in root.axes if axis.var in root.columns]
+        root.panel_bytes = volume([*summed, *column_words, *columns]) * item_bytes(op.columns)
+        root.cycles += volume(loops) / self.costs.lanes(item_bytes(op.result))
+        self.in_memory.add(indexer.origin(op.rows, row_at, lambda below: _is_strided(below, summed + row_words)).value)
+        self._want(op.rows, root, row_at, Site(loops, False))
+        used = variables(indexer.origin(op.columns, column_at).at)
+        self._want(op.columns, root, column_at, Site(tuple([a for a in loops if a.var in used]), False, True))
 
     def _want(self, value: Value, root: Root, at: Index, site: Site) -> None:
         if type(value.type) is TensorType:
@@ -193,7 +196,8 @@ class _Judge:
             return False
         evaluations = 0
         for (root, at), site in uses.items():
-            is_hoistable = self.levels[result] < root.level and not site.packed
+            is_sparse = _evaluations(at, site.loops) * costs.sparse_ratio < size  # as the rows of a table are read
+            is_hoistable = self.levels[result] < root.level and not site.packed and not is_sparse
             if is_crowded or (cycles > costs.spill_cycles and (is_hoistable or type(root.op) is Scan)):
                 return True
             evaluations += _evaluations(at, site.loops)
@@ -224,7 +228,7 @@ class _Judge:
             return False
         if not variables(at) >= {axis.var for axis in root.axes if axis.extent is not ONE}:
             return False
-        return type(op) is not Contract or self._has_columns_last(op, root, at)
+        return not isinstance(op, Contract) or self._has_columns_last(op, root, at)
 
     def _has_columns_last(self, op: Contract, root: Root, at: Index) -> bool:
         """Tiles are stored along the columns, so these must come last in the root's memory, or be free to."""

@@ -135,6 +135,7 @@ def bind(function: func.Func, params: Mapping[str, Any], spare: bool = False) ->
         if argument.index in bound:
             raise Error(f"the parameter '{name}' names an argument that another has already bound")
         value = b.emit(hlo.Constant, value=DenseAttr(TensorType(array.shape, declared.element), array))
+        value.owner.attrs[func.WEIGHT_NAME] = name  # type: ignore[union-attr]
         _stand_in(function, argument, value, declared)
         bound.add(argument.index)
     updated = Interface.of(function).updated

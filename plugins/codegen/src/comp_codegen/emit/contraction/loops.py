@@ -31,7 +31,9 @@ class Contraction:
         self.f, self.library, self.elements, self.problem, self.put = f, kernels.library, elements, problem, put
         schedule: ContractionSchedule = problem.op.attrs[SCHEDULE]
         micro_kernel = kernels.micro_kernels[schedule.micro_kernel]
-        tile = Tile(micro_kernel, problem.element, schedule.rows, schedule.vectors, problem.lanes, schedule.unroll)
+        tile = Tile(
+            micro_kernel, problem.element, schedule.rows, schedule.vectors, problem.lanes, schedule.unroll, problem.step
+        )
         self.schedule, self.tile, self.slabs = schedule, tile, Pieces(problem.summed, schedule.slab)
         self.panels = PANELS[schedule.strategy](kernels, f, elements, problem, tile, self.slabs)
         self.row_tiles = ceil_div(problem.m.extent, tile.rows)
@@ -79,7 +81,7 @@ class Contraction:
         self.f.loop(self.slabs.count, lambda number: self._slab(where, rows, panels, key, self.slabs.numbered(number)))
 
     def _slab(self, where: Where, rows: Span, panels: Span, key: Expr | None, slab: Piece) -> None:
-        f, tile, starts = self.f, self.tile, self.starts.memref
+        f, problem, tile, starts = self.f, self.problem, self.tile, self.starts.memref
         self.panels.prepare(where, panels, slab, key)
         row_address = self.row_address.substitute(slab.moves).substitute(where)
         # Each row's start is noted once. From there all rows move alike, as the first one does.
@@ -89,25 +91,30 @@ class Contraction:
         def one_tile(t: Expr, p: Expr, starts: Value) -> None:
             place = ZERO if slab.number is None else (t * self.schedule.panels + p) * tile.size
             memref, address = self.panels.panel(where, panels, p, slab)
-            ahead = self._ahead(where, panels.first + p, rows.first + t, slab)
 
-            def product(steps: Piece, result: Value, resume: Expr | None, done: Expr = ZERO) -> None:
-                moving = steps.moved((row_step, address))
-                row, panel = (each.substitute(steps.corner()) for each in moving)
-                space = Space(steps.axes, moving).merge()
-                strides = [self.problem.strides(each, space.axes) or [] for each in space.watched]
-                sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
-                found = f.advance(memref, panel)
-                fetched = Ahead(found, ZERO, ZERO) if ahead is None else ahead.after(f, done)
-                result = f.advance(result, place)
-                multiply(
-                    f, self.library, tile, f.advance(self.rows, row), starts, found, sweeps, result, fetched, resume
-                )
+            def with_tile(tile: Tile) -> None:
+                ahead = self._ahead(tile, where, panels.first + p, rows.first + t, slab)
 
-            if slab.number is None:
-                self._whole_sum(product, slab)
-            else:
-                self._one_slab(product, slab, slab.number, place)
+                def product(steps: Piece, result: Value, resume: Expr | None, done: Expr = ZERO) -> None:
+                    moving = steps.moved((row_step, address))
+                    row, panel = (each.substitute(steps.corner()) for each in moving)
+                    space = Space(steps.axes, moving).merge()
+                    strides = [problem.strides(each, space.axes) or [] for each in space.watched]
+                    sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
+                    found = f.advance(memref, panel)
+                    fetched = Ahead(found, ZERO, ZERO, tile.columns) if ahead is None else ahead.after(f, done)
+                    operands = f.advance(self.rows, row), starts, found, sweeps, f.advance(result, place)
+                    multiply(f, self.library, tile, *operands, fetched, resume, problem.word_strides)
+
+                if slab.number is None:
+                    self._whole_sum(tile, product, slab)
+                else:
+                    self._one_slab(tile, product, slab, slab.number, place)
+
+            edge, left = self.schedule.edge_rows, problem.m.extent - (rows.first + t) * tile.rows
+            f.when(
+                [edge - left if edge else -ONE], lambda: with_tile(tile._replace(rows=edge)), lambda: with_tile(tile)
+            )
             is_last = [] if slab.number is None else [slab.number + 1 - self.slabs.count]
             f.when(is_last, lambda: self._finish(where, rows.first + t, panels.first + p, place))
 
@@ -124,12 +131,12 @@ class Contraction:
         else:
             f.loop(rows.length, row_tile)
 
-    def _whole_sum(self, product: Callable[..., None], whole: Piece) -> None:
+    def _whole_sum(self, tile: Tile, product: Callable[..., None], whole: Piece) -> None:
         f, runs = self.f, Pieces(whole.axes, self.schedule.run)
 
         def run(number: Expr) -> None:
             product(runs.numbered(number), self.partial, number, number * runs.steps)
-            end_run(f, self.library, self.tile, self.partial, self.totals, number)
+            end_run(f, self.library, tile, self.partial, self.totals, number)
 
         f.when(
             [self.problem.k - self.schedule.run - 1 if self.has_runs else -ONE],
@@ -137,7 +144,7 @@ class Contraction:
             lambda: product(whole, self.totals, ZERO if self.has_runs else None),
         )
 
-    def _one_slab(self, product: Callable[..., None], slab: Piece, number: Expr, place: Expr) -> None:
+    def _one_slab(self, tile: Tile, product: Callable[..., None], slab: Piece, number: Expr, place: Expr) -> None:
         f = self.f
         product(Piece(slab.axes, {}), self.partial, number)
         if self.has_runs:
@@ -145,7 +152,7 @@ class Contraction:
             run, following = runs.holding(slab), runs.holding(self.slabs.numbered(minimum(number + 1, last)))
             is_end = maximum(following - run - 1, number - last)
             tiles = f.advance(self.partial, place), f.advance(self.totals, place)
-            f.when([is_end], lambda: end_run(f, self.library, self.tile, *tiles, run))
+            f.when([is_end], lambda: end_run(f, self.library, tile, *tiles, run))
 
     def _note_starts(self, address: Expr, rows: Span) -> None:
         """Rows past the end repeat the last one, and their results are dropped."""
@@ -157,19 +164,21 @@ class Contraction:
 
         f.loop(rows.length * self.tile.rows, row)
 
-    def _ahead(self, where: Where, panel: Expr, row_tile: Expr, slab: Piece) -> Ahead | None:
+    def _ahead(self, tile: Tile, where: Where, panel: Expr, row_tile: Expr, slab: Piece) -> Ahead | None:
         """Each row tile fetches a share of the panel that this thread will want next, so that memory never idles."""
         slabs, shares = self.slabs, self.schedule.prefetch
         if not shares:
             return None
+        if tile.rows == 1:  # It may be the only one.
+            row_tile, shares = ZERO, 1
         following = (slab.number or ZERO) + 1
         panel += following // slabs.count * self.schedule.panels
-        place = self.panels.origin(where, panel, slabs.numbered(following % slabs.count))
+        place = self.panels.origin(where, panel, slabs.numbered(following % slabs.count), shares)
         if place is None:
             return None
-        share = minimum(row_tile, shares - 1) * slabs.steps // shares
-        pace = minimum(1, maximum(0, shares - row_tile)) * (PACE // shares)
-        return Ahead(self.f.advance(place.memref, place.start + share * place.stride), place.stride, pace)
+        share = minimum(row_tile, shares - 1) * slabs.steps * place.rate.numerator // (shares * place.rate.denominator)
+        pace = minimum(1, maximum(0, shares - row_tile)) * int(PACE * place.rate / shares)
+        return Ahead(self.f.advance(place.memref, place.start + share * place.stride), place.stride, pace, place.width)
 
     def _finish(self, where: Where, row_tile: Expr, panel: Expr, place: Expr) -> None:
         """Run the rest of the stage on one tile, which lies at `place` in the totals."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import NamedTuple
 
-from comp.ir import TensorType, Value
+from comp.ir import TensorType, Value, element_bytes
 from comp_affine.index import ZERO, Expr, ceil_div, expr, linearize
+from comp_affine.machine import CACHE_LINE
 from comp_affine.space import stride
 from comp_codegen.analysis.pieces import Piece, Pieces
 from comp_codegen.analysis.product import Product
@@ -27,11 +29,13 @@ class Span(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A panel in memory: pieces of a tile's width, `stride` elements apart."""
+    """A panel in memory: pieces of `width` elements, `stride` apart, of which a step of the sum reads `rate`."""
 
     memref: Value
     start: Expr
     stride: Expr
+    width: int
+    rate: Fraction = Fraction(1)
 
 
 def locate(problem: Product, elements: FoldingElements, operand: Value) -> tuple[Value, Expr] | None:
@@ -63,8 +67,8 @@ class InPlace:
         first = {self.problem.n.var: first_column(self.problem, self.tile.columns, span.first + offset)}
         return self.source[0], self.source[1].substitute(slab.moves).substitute(where | first)
 
-    def origin(self, where: Where, number: Expr, slab: Piece) -> Place | None:
-        """The memory that a panel comes from, if that is regular enough to prefetch."""
+    def origin(self, where: Where, number: Expr, slab: Piece, shares: int) -> Place | None:
+        """The memory that a panel comes from, if that is regular enough for so many row tiles to prefetch."""
         if self.source is None:
             return None
         problem, width, (memref, address) = self.problem, self.tile.columns, self.source
@@ -76,7 +80,7 @@ class InPlace:
         if step is None or step.terms:
             return None
         first = where | slab.corner() | {problem.n.var: number * width}
-        return Place(memref, address.substitute(slab.moves).substitute(first), step)
+        return Place(memref, address.substitute(slab.moves).substitute(first), step, width)
 
     def _within_copy(self, steps: Piece) -> Expr:
         return linearize(indices(steps.axes), [axis.extent for axis in steps.axes]) * self.tile.columns
@@ -128,9 +132,23 @@ class PackedAhead(InPlace):
             slab.moves
         )
 
-    def origin(self, where: Where, number: Expr, slab: Piece) -> Place:
+    def origin(self, where: Where, number: Expr, slab: Piece, shares: int) -> Place:
         address = self.panel(where, Span(number, ZERO), ZERO, slab)[1]
-        return Place(self.memref, address.substitute(slab.corner()), expr(self.tile.columns))
+        return Place(self.memref, address.substitute(slab.corner()), expr(self.tile.columns), self.tile.columns)
 
 
-PANELS = {"ahead": PackedAhead, "packed": Packed, "in_place": InPlace, "streamed": InPlace}
+class LaidOut(InPlace):
+    """The vectors of a panel follow each other, so it is one range of memory."""
+
+    def origin(self, where: Where, number: Expr, slab: Piece, shares: int) -> Place | None:
+        assert self.source is not None
+        if slab.number is not None:
+            return None
+        (memref, address), step = self.source, self.problem.step
+        line, read = CACHE_LINE // element_bytes(step.column_element), self.tile.columns * step.column_words
+        width = -(-read // (shares * line)) * line
+        first = where | slab.corner() | {self.problem.n.var: number * self.tile.columns}
+        return Place(memref, address.substitute(first), expr(width), width, Fraction(read, width))
+
+
+PANELS = {"laid_out": LaidOut, "ahead": PackedAhead, "packed": Packed, "in_place": InPlace, "streamed": InPlace}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from comp.hooks import resolve
@@ -10,6 +12,8 @@ from comp.ir import Type, Value, VectorType, element_bytes, index
 from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, expr
 from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
+from comp_codegen.analysis.step import Step
+from comp_codegen.emit.contraction.body import run_body
 from comp_codegen.emit.runs import two_sum
 from comp_codegen.executable import Library
 from comp_codegen.kernel import Function, Values, flat
@@ -31,6 +35,7 @@ class Tile(NamedTuple):
     vectors: int
     lanes: int
     unroll: int  # steps of the innermost loop at once
+    step: Step
 
     @property
     def columns(self) -> int:
@@ -50,11 +55,12 @@ class Sweep(NamedTuple):
 
 
 class Ahead(NamedTuple):
-    """Pieces of a tile's width, `stride` elements apart, to fetch meanwhile: `pace / PACE` of one with each step."""
+    """Pieces of `width` elements, `stride` apart, to fetch meanwhile: `pace / PACE` of one with each step."""
 
     memref: Value
     stride: Expr
     pace: Expr
+    width: int
 
     def after(self, f: Function, steps: Expr) -> Ahead:
         return self._replace(memref=f.advance(self.memref, steps * self.pace // PACE * self.stride))
@@ -64,6 +70,8 @@ class _Variant(NamedTuple):
     tile: Tile
     depth: int
     resumes: bool
+    fetched_width: int
+    has_dense_words: bool
     has_remainder: bool
     is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
 
@@ -79,18 +87,22 @@ def multiply(
     result: Value,
     ahead: Ahead,
     resume: Expr | None,
+    word_strides: Sequence[Expr],
 ) -> None:
     """Write the product of rows and a panel to the dense tile `result`, or add it if `resume` is above zero.
 
-    `starts` holds the offset in `rows` of each of the tile's rows.
+    `starts` holds the offset in `rows` of each of the tile's rows. If the step has a body, `word_strides` has the
+    distance between the words of a row, and that between the vectors of the panel.
     """
-    variant = _Variant(tile, len(sweeps), resume is not None, False, (False, False))
+    variant = _Variant(
+        tile, len(sweeps), resume is not None, ahead.width, word_strides[:1] == (ONE,), False, (False, False)
+    )
     if tile.unroll > 1 and sweeps:
         steps, row_stride, panel_stride = sweeps[-1]
         is_dense = row_stride is ONE, panel_stride is expr(tile.columns)
         variant = variant._replace(has_remainder=steps % tile.unroll is not ZERO, is_dense=is_dense)
     name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
-    numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, ahead.pace]
+    numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, ahead.pace, *word_strides]
     numbers += [] if resume is None else [resume]
     f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
 
@@ -125,10 +137,13 @@ class _Builder:
     def __init__(self, f: Function, variant: _Variant) -> None:
         self.f, self.variant, self.tile = f, variant, variant.tile
         tile = variant.tile
-        memref, starts = f.entry.add_argument(flat(tile.element)), f.entry.add_argument(flat(index))
-        self.panel, self.result, self.ahead = (f.entry.add_argument(flat(tile.element)) for _ in range(3))
+        elements = tile.step.row_element, index, tile.step.column_element, tile.element, tile.step.column_element
+        memref, starts, self.panel, self.result, self.ahead = (f.entry.add_argument(flat(each)) for each in elements)
         self.sweeps = [Sweep(f.parameter(0), f.parameter(), f.parameter()) for _ in range(variant.depth)]
         self.ahead_stride, self.pace = f.parameter(), f.parameter()
+        word_stride, vector_stride = (f.parameter(), f.parameter()) if tile.step.body else (ONE, expr(tile.lanes))
+        self.word_stride = ONE if variant.has_dense_words else word_stride
+        self.vector_starts = [vector_stride * v for v in range(tile.vectors)]
         if variant.is_dense[0]:
             self.sweeps[-1] = self.sweeps[-1]._replace(row_stride=ONE)
         if variant.is_dense[1]:
@@ -193,17 +208,24 @@ class _Builder:
 
     def _prefetch(self, progress: Value) -> None:
         piece = self._offset(progress, 0) // PACE * self.ahead_stride
-        for line in range(0, self.tile.columns, CACHE_LINE // element_bytes(self.tile.element)):
+        for line in range(0, self.variant.fetched_width, CACHE_LINE // element_bytes(self.tile.step.column_element)):
             memory.prefetch(self.f, self.ahead, piece + line)
 
     def _step(self, row_at: Expr, panel_at: Expr, totals: Values) -> list[Value]:
         f, tile = self.f, self.tile
-        columns = [
-            memory.load_vector(f, self.panel, panel_at + v * tile.lanes, tile.lanes, written=None)
-            for v in range(tile.vectors)
-        ]
-        held, step, following = iter(totals), resolve(tile.micro_kernel.step), []
-        for row in self.rows:
-            factor = f.broadcast(memory.load(f, row, (row_at,), Point()), tile.lanes)
-            following += [step(f, next(held), factor, column) for column in columns]
-        return following
+
+        @cache
+        def row(r: int, word: int) -> Value:
+            return f.broadcast(memory.load(f, self.rows[r], (row_at + word * self.word_stride,), Point()), tile.lanes)
+
+        @cache
+        def column(v: int, word: int) -> Value:
+            start = self.vector_starts[v]
+            memref, start = (f.advance(self.panel, start), ZERO) if start.terms else (self.panel, start)
+            return memory.load_vector(f, memref, start + panel_at + word * tile.lanes, tile.lanes, written=None)
+
+        cells, multiply_add = list(product(range(tile.rows), range(tile.vectors))), resolve(tile.micro_kernel.step)
+        if tile.step.body:
+            return run_body(f, tile.step, multiply_add, dict(zip(cells, totals, strict=True)), row, column)
+        columns = [column(v, 0) for v in range(tile.vectors)]
+        return [multiply_add(f, total, row(r, 0), columns[v]) for (r, v), total in zip(cells, totals, strict=True)]

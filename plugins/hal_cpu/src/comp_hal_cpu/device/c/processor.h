@@ -17,9 +17,11 @@ static inline unsigned saved_state(void) {
 
 static inline int has_feature(unsigned leaf, unsigned word, unsigned bit, unsigned state) {
     unsigned r[4] = {0};
-    __get_cpuid_count(leaf, 0, r, r + 1, r + 2, r + 3);
+    __get_cpuid_count(leaf & ~0xFF00u, leaf >> 8 & 0xFF, r, r + 1, r + 2, r + 3);
     return r[word] >> bit & 1 && (!state || (saved_state() & state) == state);
 }
 #else
-static inline int has_feature(unsigned leaf, unsigned word, unsigned bit, unsigned state) { return 0; }
+#include <sys/auxv.h>
+
+static inline int has_feature(unsigned leaf, unsigned word, unsigned bit, unsigned state) { return getauxval(leaf) >> bit & 1; }
 #endif

@@ -1,0 +1,1 @@
+"""Stores the weights of any model in fewer bits: `comp.compile(source, quantize="int4")`."""

@@ -1,0 +1,2 @@
+points:
+  after-inlining: [quantize-weights]

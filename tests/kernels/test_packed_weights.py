@@ -1,0 +1,124 @@
+"""Products with narrow constant weights, in the forms that quantized files have, against NumPy."""
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+from tests.kernels.formulas import module_of
+from tests.kernels.scheduling import scheduled, schedules
+
+import comp
+from comp.ir import f32, i32
+from comp_llvm.testing import runnable_machines
+from comp_stablehlo import tensors as t
+
+RNG = np.random.default_rng(0)
+CPUS = [None, *(machine.cpu for machine in runnable_machines()[1:])]
+
+
+def numbers(low, high, *shape, dtype="b"):
+    return RNG.integers(low, high, shape).astype(dtype)
+
+
+def scales(*shape, dtype="f"):
+    return RNG.uniform(0.5, 2, shape).astype(dtype).astype("f")
+
+
+def grouped(q, scale=None, zero=None, bias=None):
+    """Both as a formula and as an array; `q` is columns by groups by members."""
+
+    def formula(c):
+        value = c(q).to(f32) if c is t.constant else q.astype("f")
+        value = value if zero is None else value - c(zero)
+        value = value if scale is None else value * c(scale)
+        return (value if bias is None else value + c(bias)).reshape([len(q), q[0].size])
+
+    return lambda: formula(t.constant), formula(np.asarray)
+
+
+def nibbles_with_zero_points(n, k):
+    pairs, zero, scale = (
+        numbers(0, 256, n, k // 64, 32, dtype="B"),
+        numbers(0, 16, n, k // 64, 1, dtype="B"),
+        scales(n, k // 64, 1),
+    )
+
+    def formula():
+        both = t.stack([t.constant(pairs) & 15, t.constant(pairs) >> 4], -1).reshape([n, k // 64, 64])
+        return ((both.to(i32) - t.constant(zero).to(i32)).to(f32) * t.constant(scale)).reshape([n, k])
+
+    both = np.stack([pairs & 15, pairs >> 4], -1).reshape(n, k // 64, 64)
+    return formula, ((both.astype("i") - zero) * scale).astype("f").reshape(n, k)
+
+
+def floats(dtype, n, k):
+    weights = RNG.standard_normal((n, k)).astype(dtype)
+    return lambda: t.constant(weights).to(f32), weights.astype("f")
+
+
+WEIGHTS = {
+    "f16": floats(np.float16, 80, 96),
+    "bf16, ragged": floats(bfloat16, 37, 101),
+    "bytes": grouped(numbers(-128, 128, 64, 1, 96)),
+    "a scale for each column": grouped(numbers(-128, 128, 50, 1, 128), scales(50, 1, 1)),
+    "half scales": grouped(numbers(-127, 128, 96, 4, 32), scales(96, 4, 1, dtype=bfloat16)),
+    "an odd number of groups": grouped(numbers(-8, 8, 48, 3, 32), scales(48, 3, 1, dtype=bfloat16)),
+    "nibbles": grouped(numbers(-8, 8, 112, 40, 32), scales(112, 40, 1, dtype=bfloat16)),
+    "unsigned with zeros": grouped(
+        numbers(0, 256, 33, 2, 64, dtype="B"), scales(33, 2, 1), numbers(0, 256, 33, 2, 1, dtype="f")
+    ),
+    "with a bias": grouped(numbers(0, 16, 32, 4, 32), scales(32, 4, 1), np.float32([8]), scales(32, 4, 1)),
+    "short groups": grouped(numbers(-8, 8, 32, 8, 16), scales(32, 8, 1)),
+    "packed nibbles": nibbles_with_zero_points(48, 128),
+}
+
+
+def product(name, rows, rounds):
+    """The rows are bytes times a scale for each 32 if `rounds`. The second result looks rows of the weights up."""
+    formula, weights = WEIGHTS[name]
+    k = weights.shape[1]
+    inputs = [numbers(-128, 128, 11, k // 32, 32), scales(11, k // 32, 1)] if rounds else [scales(11, k)]
+    inputs.append(np.int32([3, 0, 31]))
+
+    def main(*given):
+        x = (given[0].to(f32) * given[1]).reshape([given[0].shape[0], k]) if rounds else given[0]
+        w = formula()
+        return x @ w.mT, t.take(w, given[-1], 0)
+
+    module = module_of(main, *[(x, (rows,)) for x in inputs[:-1]], inputs[-1])
+    x = (inputs[0] * inputs[1].astype("d")).reshape(11, k) if rounds else inputs[0].astype("d")
+    return module, inputs, x, weights
+
+
+FORMS = [(name, rounds) for name in WEIGHTS for rounds in (False, True) if not rounds or "f16" not in name]
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("name", "rounds"), FORMS)
+def test_results(name, rounds, cpu):
+    module, inputs, x, weights = product(name, -1 if cpu is None else 11, rounds)
+    main = comp.compile(module, cpu=cpu)["main"]
+    for count in (11, 1, 0) if cpu is None else (11,):
+        result, looked_up = main(*(each[:count] for each in inputs[:-1]), inputs[-1])
+        bound = 1e-6 * abs(x[:count]) @ (abs(weights.T) + abs(weights).max())
+        assert result.shape == bound.shape and np.all(abs(result - x[:count] @ weights.T) <= bound)
+        np.testing.assert_array_equal(looked_up, weights[inputs[-1]])
+
+
+@pytest.mark.parametrize("cpu", ["x86-64-v3", "znver4", "neoverse-n1"])
+@pytest.mark.parametrize(("name", "rounds"), FORMS)
+def test_the_weights_are_stored_once_and_read_where_they_lie(name, rounds, cpu):
+    module, _, _, weights = product(name, 11, rounds)
+    module = scheduled(module, cpu=cpu)
+    (schedule,) = schedules(module, "contraction")
+    assert schedule.strategy == "laid_out"
+    assert (schedule.micro_kernel != "fma") == (rounds and name != "short groups")
+    constants = [op.value.data for op in module.walk() if op.constant and hasattr(op.value, "data")]
+    assert sum(data.size >= weights.size // 16 for data in constants) == 1
+
+
+def test_int4_takes_half_a_byte():
+    module = scheduled(product("nibbles", 11, True)[0])
+    (words,) = [
+        op.value.data for op in module.walk() if op.constant and getattr(op.value, "data", np.int8(0)).size > 99
+    ]
+    assert words.nbytes == WEIGHTS["nibbles"][1].size * 4.5 / 8
