@@ -7,6 +7,7 @@ compares the predictions with measured times.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -133,6 +134,9 @@ class CostModel:
     tile_load_cycles = 1.2  # for each row or vector, where loads rather than multiplications set the pace
     tile_row_cycles, tile_vector_cycles, tile_step_cycles = 0.1, 0.5, 0.5  # beside those: the panel is in L2
     unpacking_cycles = 0.5  # for an op beside the multiplications, which other units than theirs can take
+    weight_fetch_rows = 14  # fetching a weight from memory holds a product up as long as so many more rows would
+    transform_cycles = 16  # for each vector that a step of Winograd's transforms writes
+    winograd_margin = 1.2  # it must save this much to be worth its memory and its error
     tile_call_cycles = 40
     accumulator_cycles = 3  # to start one and to put it away
     pack_cycles = {"dense": 2, "turned": 8, "gathered": 32}  # for one vector of a panel
@@ -243,6 +247,16 @@ class CostModel:
         """One step of a register tile, whose micro-kernel takes `each` cycles for an accumulator."""
         busiest = max(rows * vectors * each, self.accumulators_in_flight, self.tile_load_cycles * (rows + vectors))
         return busiest + self.tile_row_cycles * rows + self.tile_vector_cycles * vectors + self.tile_step_cycles
+
+    def convolution_cycles(self, size: int, batch: int, image: Sequence[int], inputs: int, outputs: int) -> float:
+        """For a window of 3×3: directly if `size` is 0, or else by Winograd's tiles of that size."""
+        places, lanes = batch * math.prod(image), self.lanes()
+        if not size:
+            return 9 * places * inputs * outputs / lanes
+        tiles, span = batch * math.prod(-(-extent // size) for extent in image), size + 2
+        products = span**2 * inputs * outputs * (tiles + self.weight_fetch_rows) / lanes
+        moved = tiles * (span + size) * (span * inputs + size * outputs) + places * (inputs + outputs)
+        return self.winograd_margin * (products + moved * self.transform_cycles / lanes) + self.short_task_cycles
 
     def call_cycles(self, accumulators: int) -> float:
         """To start a register tile and to put it away."""

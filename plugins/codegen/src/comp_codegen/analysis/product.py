@@ -65,6 +65,7 @@ class Product:
         self.column_variables = variables(access.address for access in self.columns.all)
         found = body.stored(op.columns, self.whole)
         self.column_address = found[1] if found else None  # if they are plain memory
+        self.matrices = [axis for axis in self.batch if axis.var in self.column_variables]
         self.step = Step.of(op)
         self.word_strides = (*word_steps, *map(self._vector_stride, column_words))
 
@@ -99,9 +100,11 @@ class Product:
 
     @property
     def has_steady_columns(self) -> bool:
-        """Whether the columns outlive the dispatch, and are the same for the whole batch."""
-        own = {self.n.var, *(axis.var for axis in self.summed)}
-        if self.n.extent.terms or self.k.terms or self.columns.uses_scalars or not self.column_variables <= own:
+        """Whether the columns outlive the dispatch, and are the same for all its tasks."""
+        own = [self.n, *self.summed, *self.matrices]
+        if any(axis.extent.terms for axis in own) or self.columns.uses_scalars:
+            return False
+        if not self.column_variables <= {axis.var for axis in own}:
             return False
         return all(read.tensor in self.body.steady for read in self.column_reads)
 

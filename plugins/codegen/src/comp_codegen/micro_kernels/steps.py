@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comp.ir import IntegerType, Value, VectorType, i8, i16, i32
+from comp.ir import FloatType, IntegerType, Value, VectorType, bf16, i8, i16
 from comp_affine import vector
 from comp_codegen.kernel import Function
 from comp_std import arith, math
@@ -47,10 +47,10 @@ def neon_unsigned(f: Function, total: Value, row: Value, column: Value) -> Value
 
 def x86_bf16(f: Function, total: Value, row: Value, column: Value) -> Value:
     """The instruction takes subnormals for zero."""
-    return _accumulate(f, "x86.avx512bf16.dpbf16ps.512", total, *_held(f, i32, column, row))
+    return _accumulate(f, "x86.avx512bf16.dpbf16ps.512", total, *_held(f, bf16, column, row))
 
 
-def _held(f: Function, narrow: IntegerType, *values: Value) -> list[Value]:
+def _held(f: Function, narrow: IntegerType | FloatType, *values: Value) -> list[Value]:
     kind = VectorType((values[0].type.size * 32 // narrow.width,), narrow)
     return [f.pure(vector.Bitcast, value, type=kind) for value in values]
 

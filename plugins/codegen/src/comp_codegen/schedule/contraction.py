@@ -180,7 +180,7 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     is_low = rows <= costs.most_rows_per_panel
     choice.take("rows_inside", row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width, [False, is_low])
     may_prefetch = strategy.is_alone and not problem.k.terms
-    is_far = sizes.column_bytes >= costs.least_prefetched_bytes or bool(problem.step.body)
+    is_far = sizes.column_bytes >= costs.least_prefetched_bytes or strategy.name in ("laid_out", "ahead")
     shares = min(sizes.row_tiles, costs.most_prefetch_shares) if is_far else 0
     shares = choice.take("prefetch", shares * may_prefetch, range(costs.most_prefetch_shares * may_prefetch + 1))
     innermost = Space(problem.summed, [problem.row_address]).merge().axes[-1:]

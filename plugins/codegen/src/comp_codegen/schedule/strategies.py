@@ -31,7 +31,7 @@ class Sizes:
         row_bytes = self.k * product.step.row_words * product.item_bytes
         reading = self.costs.traffic_cycles(self.m * row_bytes) * self.costs.exposed_miss_share
         self.row_cycles = reading / self.row_tiles  # to bring in one tile of rows, for each block of panels
-        matrices = volume(axis for axis in product.batch if axis.var in product.column_variables)
+        matrices = volume(product.matrices)
         self.column_bytes = self.k * self.n * product.step.column_bytes  # for one product of the batch
         self.is_far = (
             self.column_bytes * matrices >= self.costs.l2_room

@@ -84,11 +84,16 @@ def _join(group: Group, root: Root, costs: CostModel) -> bool:
 
 def _pays(members: list[Root], loops: list[Loop], costs: CostModel) -> bool:
     shared = SharedLoops(costs, [members[0].axes[loop[members[0]]].extent for loop in loops])
+    repacks = False  # Each tile of rows would pack the columns of a whole batch anew.
     for member in members:
         dims = [loop[member] for loop in loops]
         shape = [member.axes[dim].extent for dim in member.order]
         shared.add_stage(shape, [member.order.index(dim) for dim in dims], member.bytes, member.cycles)
         if member.columns:
             rows = [axis for dim, axis in enumerate(member.axes) if axis.var in member.rows and dim not in dims]
+            batch = [
+                a for d, a in enumerate(member.axes) if a.var not in member.rows | member.columns and d not in dims
+            ]
+            repacks |= volume(batch) > 1 and any(member.axes[dim].var in member.rows for dim in dims)
             shared.add_contraction(volume(rows), member.panel_bytes)
-    return shared.pay()
+    return shared.pay() and (shared.is_one_task or not repacks)

@@ -22,10 +22,10 @@ def choose_layouts(roots: Roots) -> None:
 
 
 def _inherited(root: Root, roots: Roots) -> frozenset[Var]:
-    """The axes that run along the last dimension of the largest reordered tensor that the root reads."""
+    """The axes that run along the last dimension of the largest product or reordered tensor that the root reads."""
     best, last = 0, frozenset[Var]()
     for read in root.reads:
         source = roots.get(read.value.owner)
-        if source and source.order != tuple(sorted(source.order)) and source.bytes > best:
+        if source and (source.columns or source.order != tuple(sorted(source.order))) and source.bytes > best:
             best, last = source.bytes, read.at[source.order[-1]].variables
     return last

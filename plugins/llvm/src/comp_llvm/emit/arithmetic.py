@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from comp.ir import DenseAttr, Op
+from comp.ir import DenseAttr, Op, Value, bf16, element_type
 from comp_affine import vector
 from comp_llvm.emit.emitter import RULES, Emitter, rule
 from comp_llvm.emit.operands import as_result, computable, known_lanes, known_number
 from comp_llvm.emit.types import LLVM, constant, holds_storage_floats
 from comp_llvm.numerics import angles, elementary, extrema, integers, powers
-from comp_llvm.numerics.numbers import Numbers
+from comp_llvm.numerics.numbers import Numbers, vector_of
 from comp_llvm.numerics.routines import Routine
 from comp_std import arith, math
 
@@ -122,7 +122,13 @@ def _fma(e: Emitter, op: Op) -> str:
 
 @rule(vector.Intrinsic)
 def _named_intrinsic(e: Emitter, op: vector.Intrinsic) -> str:
-    return e.put(f"call {LLVM[op.result.type]} @llvm.{op.name}({', '.join(map(e.typed, op.operands))})")
+    def typed(value: Value) -> str:
+        if element_type(value.type) is not bf16:
+            return e.typed(value)
+        spelt = vector_of("bfloat", value.type.size)  # Elsewhere it is held as an integer.
+        return f"{spelt} {e.put(f'bitcast {e.typed(value)} to {spelt}')}"
+
+    return e.put(f"call {LLVM[op.result.type]} @llvm.{op.name}({', '.join(map(typed, op.operands))})")
 
 
 @rule(vector.Bitcast)

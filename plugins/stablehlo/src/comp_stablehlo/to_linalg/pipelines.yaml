@@ -4,6 +4,7 @@ pipelines:
     steps:
       - stablehlo-to-matrix
       - stablehlo-simplify
+      - stablehlo-winograd
       - stablehlo-expand-algorithms
       - stablehlo-to-linalg-ext
       - stablehlo-share-formulas

@@ -10,6 +10,12 @@ PASSES = [
         needs=("func.call", "stablehlo.cholesky", "stablehlo.triangular_solve"),
     ),
     PassSpec(
+        "stablehlo-winograd",
+        "Compute 3×3 convolutions with constant weights by Winograd's algorithm, where that is faster.",
+        run="comp_stablehlo.to_linalg.winograd:run",
+        needs=("stablehlo.convolution",),
+    ),
+    PassSpec(
         "stablehlo-to-linalg-ext",
         "Lower sort, scatter, cumulative reductions, FFT and top-k to linalg_ext.",
         run="comp_stablehlo.to_linalg.passes:to_linalg_ext",

@@ -23,8 +23,8 @@ def attention(
 ) -> list[Tensor]:
     scores = _scores(query, key, dropout, causal, attn_mask, scale)
     log_total = nn.log_sum_exp(scores, -1)
-    weights = nn.softmax(scores, masked=attn_mask is not None)
-    return [nn.attend(weights, value), t.where(log_total.equals(-math.inf), 0, log_total)]
+    attended = nn.attend_by_scores(scores, value, masked=attn_mask is not None)
+    return [attended, t.where(log_total.equals(-math.inf), 0, log_total)]
 
 
 @rule("_scaled_dot_product_flash_attention_for_cpu_backward", widened)

@@ -54,7 +54,7 @@ class Contraction:
             return
         problem, key = self.problem, None
         # Panels last from task to task if only the task's coordinates decide what is in them.
-        is_shared = not any(axis.var in problem.column_variables for axis in problem.batch)
+        is_shared = not problem.matrices
         if is_shared and all(read.tensor in problem.body.tensors for read in problem.column_reads):
             deciding = [axis for axis in task if axis.var in problem.column_variables]
             key = linearize([axis.index for axis in deciding], [axis.extent for axis in deciding])

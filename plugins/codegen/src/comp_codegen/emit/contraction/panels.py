@@ -8,7 +8,7 @@ from typing import NamedTuple
 from comp.ir import TensorType, Value, element_bytes
 from comp_affine.index import ZERO, Expr, ceil_div, expr, linearize
 from comp_affine.machine import CACHE_LINE
-from comp_affine.space import stride
+from comp_affine.space import product, stride
 from comp_codegen.analysis.pieces import Piece, Pieces
 from comp_codegen.analysis.product import Product
 from comp_codegen.attributes import SCHEDULE
@@ -116,21 +116,27 @@ class PackedAhead(InPlace):
     def _allocate(self, kernels: Kernels, _: FoldingElements) -> None:
         problem = self.problem
         self.size = panel_size(problem, self.tile, problem.k)
-        total = self.size * self.count
+        total = self.size * self.count * product(axis.extent for axis in problem.matrices)
         own, elements = kernels.start()
         packer, target = Packer(own, elements, kernels.library, problem, self.tile), own.output(problem.element)
 
-        def pack(number: Expr) -> None:
-            packer.pack({}, self.slabs.whole, number, own.advance(target, number * self.size))
+        def pack(*coordinates: Expr) -> None:
+            where, number = dict(zip([axis.var for axis in problem.matrices], coordinates)), coordinates[-1]
+            packer.pack(where, self.slabs.whole, number, own.advance(target, self._start(where, number)))
 
-        own.tasks([self.count], pack, threaded=problem.op.attrs[SCHEDULE].threaded is not False)
+        counts = [*(axis.extent for axis in problem.matrices), self.count]
+        own.tasks(counts, pack, threaded=problem.op.attrs[SCHEDULE].threaded is not False)
         packed = kernels.finish_early(own, "pack", TensorType((total.offset,), problem.element), (total,))
         self.memref = self.f.input(packed, flat(problem.element))
 
     def panel(self, where: Where, span: Span, offset: Expr, slab: Piece) -> tuple[Value, Expr]:
-        return self.memref, (span.first + offset) * self.size + self._within_copy(self.slabs.whole).substitute(
-            slab.moves
-        )
+        within = self._within_copy(self.slabs.whole).substitute(slab.moves)
+        return self.memref, self._start(where, span.first + offset) + within
+
+    def _start(self, where: Where, panel: Expr) -> Expr:
+        matrices = self.problem.matrices
+        matrix = linearize([where[axis.var] for axis in matrices], [axis.extent for axis in matrices])
+        return (matrix * self.count + panel) * self.size
 
     def origin(self, where: Where, number: Expr, slab: Piece, shares: int) -> Place:
         address = self.panel(where, Span(number, ZERO), ZERO, slab)[1]

@@ -43,7 +43,7 @@ def _attend(
         scores = t.where(_kept_keys(mask, scores), scores, scores + mask_filter_value)
     if unidirectional:
         scores = nn.masked(scores, nn.within_reach(scores, key.shape[2] - query.shape[2]))
-    return join_heads(nn.attend(nn.softmax(scores), value))
+    return join_heads(nn.attend_by_scores(scores, value))
 
 
 def _self_attention(

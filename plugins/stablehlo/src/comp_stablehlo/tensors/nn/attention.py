@@ -7,7 +7,7 @@ import math
 from comp.ir import i1
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Tensor
-from comp_stablehlo.tensors.nn.normalization import softmax, widened
+from comp_stablehlo.tensors.nn.normalization import softmax_parts, widened
 
 
 def _by_shared_head(x: Tensor, y: Tensor) -> Tensor:
@@ -45,6 +45,12 @@ def attend(weights: Tensor, value: Tensor) -> Tensor:
     return _by_shared_head(widened(weights), widened(value)).to(value.element)
 
 
+def attend_by_scores(scores: Tensor, value: Tensor, masked: bool = False) -> Tensor:
+    """`attend(softmax(scores, masked=masked), value)`, which divides the few results and not the many weights."""
+    powers, totals = softmax_parts(scores, -1, masked)
+    return (_by_shared_head(powers, widened(value)) / totals).to(value.element)
+
+
 def masked(scores: Tensor, *masks: Tensor | None) -> Tensor:
     """A mask of booleans says which scores are kept, and one of numbers is added."""
     for mask in masks:
@@ -64,7 +70,7 @@ def attention(
     """A query that sees no key gives zeros."""
     scores = attention_scores(query, key, scale)
     scores = masked(scores, mask, within_reach(scores) if causal else None)
-    return attend(softmax(scores, masked=mask is not None), value)
+    return attend_by_scores(scores, value, masked=mask is not None)
 
 
 def rotate(x: Tensor, cos: Tensor, sin: Tensor, interleaved: bool = False) -> Tensor:

@@ -21,11 +21,17 @@ def per_channel(values: Tensor, like: Tensor) -> Tensor:
 
 def softmax(x: Tensor, axes: Axes = -1, *, masked: bool = False) -> Tensor:
     """With `masked`, a row that is all -inf gives zeros and not NaNs."""
+    powers, totals = softmax_parts(x, axes, masked)
+    return (powers / totals).to(x.element)
+
+
+def softmax_parts(x: Tensor, axes: Axes, masked: bool) -> tuple[Tensor, Tensor]:
+    """The widened numerators and denominators."""
     wide = widened(x)
     largest = t.reduce_max(wide, axes, keepdims=True)
     powers = t.exp(wide - (t.where(largest.equals(-math.inf), 0, largest) if masked else largest))
     total = t.reduce_sum(powers, axes, keepdims=True)
-    return (powers / (t.where(total.equals(0), 1, total) if masked else total)).to(x.element)
+    return powers, t.where(total.equals(0), 1, total) if masked else total
 
 
 def log_softmax(x: Tensor, axes: Axes = -1) -> Tensor:
