@@ -28,8 +28,8 @@ class Sizes:
         self.width_bytes = self.width * product.step.column_bytes
         self.row_tiles, self.panels = max(math.ceil(self.m / self.rows), 1), max(math.ceil(self.n / self.width), 1)
         self.tile_cycles = tile_cycles(product, self.rows, self.vectors, self.each, self.k)
-        row_bytes = self.k * product.step.row_words * product.item_bytes
-        reading = self.costs.traffic_cycles(self.m * row_bytes) * self.costs.exposed_miss_share
+        self.row_bytes = self.k * product.step.row_words * product.item_bytes
+        reading = self.costs.traffic_cycles(self.m * self.row_bytes) * self.costs.exposed_miss_share
         self.row_cycles = reading / self.row_tiles  # to bring in one tile of rows, for each block of panels
         matrices = volume(product.matrices)
         self.column_bytes = self.k * self.n * product.step.column_bytes  # for one product of the batch
@@ -82,7 +82,7 @@ class Strategy:
         """In a task. Few stay in cache, but the rows are read again for each block of them."""
         sizes, costs = self.sizes, self.costs
         panels = max(1, round(costs.least_block_bytes / sizes.width_bytes))
-        if sizes.m * sizes.batch >= costs.tall_ratio * sizes.n:
+        if sizes.m * sizes.batch >= costs.tall_ratio * sizes.n or sizes.m * sizes.row_bytes > costs.l2_room:
             panels = max(panels, costs.l2_room // 2 // max(sizes.k * sizes.width_bytes, 1))
         return math.ceil(sizes.panels / math.ceil(sizes.panels / panels))
 

@@ -99,7 +99,8 @@ def _dims_along(at: Index, shape: Index, axes: Sequence[Axis]) -> tuple[int, ...
     flat = Axis.named("flat", volume(axes))
     moves = dict(zip([a.var for a in axes], delinearize(flat.index, [a.extent for a in axes]), strict=True))
     places = {d: each.substitute(moves) for d, each in enumerate(at) if not each.variables.isdisjoint(moves)}
-    dims, size = [], 1
+    dims: list[int] = []
+    size = 1
     while size < flat.extent.offset:
         dim = next((d for d, place in places.items() if place is flat.index // size % shape[d]), None)
         if dim is None:

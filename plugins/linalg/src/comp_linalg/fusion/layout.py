@@ -6,26 +6,41 @@ written channels-first runs channels-last from its first convolution on.
 
 from __future__ import annotations
 
+from typing import Any
+
 from comp_affine.index import ONE, Var
 from comp_linalg.fusion.roots import Root, Roots
 
 
 def choose_layouts(roots: Roots) -> None:
+    summed = _summed_dims(roots)
     for root in roots.values():
         dims = range(len(root.axes) if root.is_stage else root.op.results[0].type.rank)
         root.order = tuple(dims)
         if root.is_stage and not root.escapes and (last := root.columns or _inherited(root, roots)):
-            order = sorted(dims, key=lambda dim: root.axes[dim].var in last)
+            order = sorted(dims, key=lambda dim: (root.axes[dim].var in last, (root.op, dim) in summed))
             long = [dim for dim in order if root.axes[dim].extent is not ONE]
             if long != sorted(long):
                 root.order = tuple(order)
 
 
+def _summed_dims(roots: Roots) -> set[tuple[Any, int]]:
+    """The dimensions of roots that only some contraction's sum runs along. They are best kept together."""
+    found = set()
+    for root in roots.values():
+        own = {axis.var for axis in root.axes}
+        for value, at in root.reads if root.columns else ():
+            found |= {(value.owner, dim) for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)}
+    return found
+
+
 def _inherited(root: Root, roots: Roots) -> frozenset[Var]:
-    """The axes that run along the last dimension of the largest product or reordered tensor that the root reads."""
+    """The axes that run along the last dimension of the largest root that it reads, if that is reordered or large."""
     best, last = 0, frozenset[Var]()
     for read in root.reads:
         source = roots.get(read.value.owner)
-        if source and (source.columns or source.order != tuple(sorted(source.order))) and source.bytes > best:
+        if not source or not source.order or source.bytes <= best:
+            continue
+        if source.order != tuple(sorted(source.order)) or source.bytes >= root.bytes:
             best, last = source.bytes, read.at[source.order[-1]].variables
     return last

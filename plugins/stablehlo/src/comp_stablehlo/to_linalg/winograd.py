@@ -27,9 +27,9 @@ def run(root: Op, context: Context) -> None:
         batch, _, *image = (op.result.type.shape[d] for d in op.numbers.output)
         inputs, outputs = (op.rhs.type.shape[d] for d in op.numbers.kernel[:2])
         size = min([0, *_POINTS], key=lambda m: CostModel.of(op).convolution_cycles(m, batch, image, inputs, outputs))
-        if size and _has_moderate_weights(op.rhs):
+        if size and (known := _known(op.rhs)) is not None and abs(known).max() < _LARGEST_WEIGHT:
             with t.building(Builder.before(op)):
-                op.replace_with([_convolved(op, size).value])
+                op.replace_with([_convolved(op, size, known).value])
 
 
 def _is_plain(op: hlo.Convolution) -> bool:
@@ -42,14 +42,14 @@ def _is_plain(op: hlo.Convolution) -> bool:
     return taps == [3, 3] and set(steps) == {1} and not any(op.window_reversal) and is_default
 
 
-def _has_moderate_weights(value: Value) -> bool:
+def _known(value: Value) -> Any:
     owner: Any = value.owner
-    while type(owner) in (hlo.Transpose, hlo.Reshape):
-        owner = owner.operands[0].owner
-    return type(owner) is hlo.Constant and bool(abs(owner.value.data).max() < _LARGEST_WEIGHT)
+    if type(owner) is hlo.Transpose and (known := _known(owner.operand)) is not None:
+        return known.transpose(owner.dims)
+    return owner.value.array if type(owner) is hlo.Constant else None
 
 
-def _transforms(size: int) -> list[Tensor]:
+def _transforms(size: int) -> list[Any]:
     """A, G and B: two polynomials are evaluated at the points, and their product is interpolated."""
 
     def evaluation(terms: int) -> Any:
@@ -58,13 +58,14 @@ def _transforms(size: int) -> list[Tensor]:
     interpolation = np.linalg.inv(evaluation(size + 2)).T
     scales = 1 / abs(np.where(abs(interpolation) > 1e-9, interpolation, np.inf)).min(1, keepdims=True)
     exact = np.round(interpolation * scales * 2) / 2  # G takes the fractions that a float cannot hold.
-    return [t.constant(matrix, f32) for matrix in (evaluation(size).T, evaluation(3) / scales, exact)]
+    return [evaluation(size).T, evaluation(3) / scales, exact]
 
 
-def _convolved(op: hlo.Convolution, size: int) -> Tensor:
+def _convolved(op: hlo.Convolution, size: int, known: Any) -> Tensor:
     numbers, (a, g, b) = op.numbers, _transforms(size)
     x = Tensor(op.lhs).transpose([numbers.input[0], *numbers.input[2:], numbers.input[1]])
-    weights = Tensor(op.rhs).transpose([*numbers.kernel[2:], *numbers.kernel[:2]])
+    order = [*numbers.kernel[2:], *numbers.kernel[:2]]
+    a, b, taps = t.constant(a, f32), t.constant(b, f32), known.transpose(order)
     batch, outputs, height, width = (op.result.type.shape[d] for d in numbers.output)
     counts, span = [-(-extent // size) for extent in (height, width)], size + 2
 
@@ -77,7 +78,7 @@ def _convolved(op: hlo.Convolution, size: int) -> Tensor:
         tiles = nn.convolve(tiles, b.reshape([span, 1, *sizes]), nn.Window.of(sizes, strides, (), *edges))
         tiles = tiles.reshape([-1, 1, *tiles.shape[2:]])
     tiles = tiles.reshape([batch, span, span, *tiles.shape[2:]])
-    spread = t.contract(g, t.contract(g, weights, [(1, 1)]), [(1, 1)])
+    spread = t.constant((np.kron(g, g) @ taps.reshape(9, -1)).reshape(span, span, *taps.shape[2:]), f32)
     products = t.contract(tiles, spread, [(5, 2)], [(1, 0), (2, 1)])
     y = t.contract(a, t.contract(a, products, [(1, 0)]), [(1, 1)])  # by column and row in a tile, and then by tile
     y = y.transpose([2, 3, 1, 4, 0, 5]).reshape([batch, counts[0] * size, counts[1] * size, outputs])[
@@ -86,7 +87,7 @@ def _convolved(op: hlo.Convolution, size: int) -> Tensor:
 
     # The transforms would spread an infinity or a NaN over its whole tile.
     is_moderate = t.reduce_max(abs(x)) < _LARGEST_INPUT
-    y = t.where(is_moderate, y, _unless(is_moderate, lambda: _direct(op, x, weights)))
+    y = t.where(is_moderate, y, _unless(is_moderate, lambda: _direct(op, x, Tensor(op.rhs).transpose(order))))
     return y.transpose(np.argsort([numbers.output[0], *numbers.output[2:], numbers.output[1]]).tolist())
 
 
