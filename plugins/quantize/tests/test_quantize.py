@@ -94,7 +94,6 @@ def test_weights_can_be_kept_wider():
     ("options", "message"),
     [
         ({"quantize": "int3", "params": PARAMS}, "must be one of"),
-        ({"quantize": "int8"}, "finds no weights"),
         ({"quantize": "int8", "params": PARAMS, "keep_wide": "layer.wieght"}, "the nearest are layer.weight"),
         ({"quantize": "int8", "params": PARAMS, "keep_wide": "table=f64"}, "cannot keep weights as 'f64'"),
         ({"params": PARAMS, "keep_wide": "table"}, "no effect without quantize"),
@@ -126,6 +125,12 @@ def test_rounding_to_4_bits_beats_scaling_by_the_extreme(size):
         np.rint(groups / plain).clip(-8, 7) * plain, groups.astype("d")
     )
     assert numbers.min() == -8 and numbers.max() == 7 and not numbers[-1].any()
+
+
+def test_weights_that_are_arguments_stay_as_they_are():
+    with pytest.warns(UserWarning, match="finds no constant weights"):
+        program = comp.compile(model(), TARGETS[0], quantize="int4")
+    assert error(program["main"](TABLE, HIDDEN, TOKENS)) < 1e-6
 
 
 def test_diff_shows_the_cost(tmp_path):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from comp import Error
 from comp.ir import Builder, FloatType, Op, Value, f32, f64, with_element
 from comp.rewrite import erase_dead
 from comp_quantize.exceptions import kinds_by_name
@@ -29,8 +29,8 @@ class Use(NamedTuple):
 def quantize(module: Op, kind: str, keep_wide: tuple[str, ...]) -> None:
     uses = [use for op in module.walk() for use in _uses(op)]
     if not uses:
-        hint = "weights must be constants; bind those that are arguments with params, or freeze the model"
-        raise Error("quantize finds no weights in this program", module.loc, hint=hint)
+        advice = "bind those that are arguments with params, or freeze the model"
+        warnings.warn(f"quantize finds no constant weights in this program; {advice}", stacklevel=1)
     rewriter = _Rewriter(_kinds(uses, kind, keep_wide))
     for use in sorted(uses, key=lambda use: type(use.op) is hlo.Gather):  # A product decides how groups run.
         rewriter.narrow(use.weights)

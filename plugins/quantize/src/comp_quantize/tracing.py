@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from comp.ir import FloatType, IntegerType, Op, Value
 from comp_stablehlo.dialects import stablehlo as hlo
 
-_LEAST_WEIGHTS = 4096  # fewer take no room worth saving
+_LEAST_WEIGHTS = 1024  # fewer take no room worth saving
 
 
 class Weights(NamedTuple):

@@ -30,7 +30,9 @@ def _summed_dims(roots: Roots) -> set[tuple[Any, int]]:
     for root in roots.values():
         own = {axis.var for axis in root.axes}
         for value, at in root.reads if root.columns else ():
-            found |= {(value.owner, dim) for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)}
+            found |= {
+                (value.owner, dim) for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)
+            }
     return found
 
 

@@ -76,7 +76,7 @@ def _children(tree: Tree, value: Any, path: str) -> Sequence[Any]:
     if jax and not isinstance(value, (tuple, dict)):
         parts, structure = jax.tree_util.tree_flatten(value, is_leaf=lambda part: part is not value)
         if node := structure.node_data():
-            _check_static(tree, *node, path)
+            _check_static(tree, node[0], node[1], path)
             return parts  # type: ignore[no-any-return]
     named = value
     if not isinstance(value, Mapping):

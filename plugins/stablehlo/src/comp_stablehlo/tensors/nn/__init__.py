@@ -32,9 +32,9 @@ from comp_stablehlo.tensors.nn.sampling import corners, grid_sample, sample
 from comp_stablehlo.tensors.nn.windows import Window, overlap_add, patches
 
 __all__ = [
-    "Filter", "LINEAR", "Window", "attend", "attend_by_scores", "attention", "attention_scores", "average_pool", "batch_norm", "convolve",
-    "convolve_transposed", "corners", "cubic", "fold_inside", "grid_sample", "group_norm", "gru", "interpolate",
-    "layer_norm", "log_softmax", "log_sum_exp", "lstm", "masked", "max_pool", "max_pool_with_positions", "moments",
-    "overlap_add", "pad_with", "patches", "per_channel", "rms_norm", "rnn", "rotate", "sample", "soft_cap", "softmax",
-    "source_positions", "standardize", "sum_pool", "widened", "within_reach",
+    "Filter", "LINEAR", "Window", "attend", "attend_by_scores", "attention", "attention_scores", "average_pool",
+    "batch_norm", "convolve", "convolve_transposed", "corners", "cubic", "fold_inside", "grid_sample", "group_norm",
+    "gru", "interpolate", "layer_norm", "log_softmax", "log_sum_exp", "lstm", "masked", "max_pool",
+    "max_pool_with_positions", "moments", "overlap_add", "pad_with", "patches", "per_channel", "rms_norm", "rnn",
+    "rotate", "sample", "soft_cap", "softmax", "source_positions", "standardize", "sum_pool", "widened", "within_reach",
 ]  # fmt: skip
