@@ -15,16 +15,37 @@ from jax import export
 
 import comp
 
-# The symbolic shape of each program's last argument; the others are weights.
-SYMBOLIC = {"minilm_encoder": "batch, length", "softmax_rows": "batch, length", "resnet18": "batch, ..."}
+# The symbolic shape of each program's last arguments, and how many those are; the others are weights.
+SYMBOLIC = {
+    "minilm_encoder": ("batch, length", 1),
+    "softmax_rows": ("batch, length", 1),
+    "resnet18": ("batch, ...", 1),
+    "attention_1024": ("batch, length, ...", 3),
+    "convolution_gradient": ("batch, ...", 1),
+}
 SECONDS = 2.0
 
 
-def exports(function, arguments, shape):
-    *weights, data = arguments
-    symbolic = jax.ShapeDtypeStruct(export.symbolic_shape(shape, like=data.shape), data.dtype)
+def convolution_gradient(rng):
+    def loss(kernels, x):
+        for kernel in kernels:
+            x = jax.nn.relu(
+                jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, None, ("NHWC", "HWIO", "NHWC"))
+            )
+        return (x * x).sum()
+
+    kernels = [rng.standard_normal((3, 3, 32, 32), np.float32) / 16 for _ in range(2)]
+    return lambda kernels, x: jax.numpy.stack(jax.grad(loss)(kernels, x)), (
+        kernels,
+        rng.standard_normal((16, 32, 32, 32), np.float32),
+    )
+
+
+def exports(function, arguments, shape, count):
+    weights, data = arguments[:-count], arguments[-count:]
+    symbolic = [jax.ShapeDtypeStruct(export.symbolic_shape(shape, like=data[0].shape), data[0].dtype)] * count
     exporter = export.export(jax.jit(function, keep_unused=True))
-    return [exporter(*weights, last).mlir_module() for last in (data, symbolic)]
+    return [exporter(*weights, *last).mlir_module() for last in (data, symbolic)]
 
 
 def timed(call, *arguments):
@@ -47,12 +68,12 @@ def compare(texts, arguments):
 
 def main(path, *names):
     os.environ["COMP_CACHE"] = "off"
-    workloads = runpy.run_path(path)["WORKLOADS"]
+    workloads = runpy.run_path(path)["WORKLOADS"] | {"convolution_gradient": convolution_gradient}
     comp.compile(export.export(jax.jit(jax.numpy.negative))(1.0).mlir_module())  # Imports are not compile time.
     print(f"{'':16} {'static':>10} {'symbolic':>10} {'ratio':>6}   compile: static, symbolic")
     for name in names or SYMBOLIC:
         function, arguments = workloads[name](np.random.default_rng(0))
-        compiles, (static, dynamic) = compare(exports(function, arguments, SYMBOLIC[name]), jax.tree.leaves(arguments))
+        compiles, (static, dynamic) = compare(exports(function, arguments, *SYMBOLIC[name]), jax.tree.leaves(arguments))
         runs = f"{static * 1e3:8.2f}ms {dynamic * 1e3:8.2f}ms {dynamic / static:5.2f}x"
         print(f"{name:16} {runs}   {compiles[0]:.2f}s, {compiles[1]:.2f}s")
 

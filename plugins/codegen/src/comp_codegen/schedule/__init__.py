@@ -77,7 +77,8 @@ class Scheduler:
             work = choose_tiling(choice, body, [op for op in body.block.ops if isinstance(op, Stage)])
             cycles, flops = self._stages(work)
         choice.take("cold", cycles < self._costs.cold_cycles and not body.scalars, [False, True])
-        choice.write(cycles=round(cycles), flops=flops)
+        is_static = all(value.type.is_static for value in (*body.tensors, *body.results))
+        choice.write(cycles=round(cycles), flops=flops * is_static)  # A profile should show no guess.
         return body, work
 
     def _stages(self, tiling: Tiling) -> tuple[float, int]:
