@@ -89,13 +89,15 @@ CASES = [
 
 @pytest.mark.parametrize(("name", "inputs", "attributes", "outputs"), CASES, ids=[case[0] for case in CASES])
 def test_an_operator_agrees_with_onnx_runtime(agrees, name, inputs, attributes, outputs):
+    """The first input has a dynamic batch, and the others are constants."""
     helper = onnx.helper
     names = ["" if x is None else f"x{i}" for i, x in enumerate(inputs)]
     results = [letter.strip("_") for letter in outputs]
     node = helper.make_node(
         name.lstrip("."), names, results, domain="com.microsoft" * name.startswith("."), **attributes
     )
-    first = helper.make_tensor_value_info("x0", helper.np_dtype_to_tensor_dtype(inputs[0].dtype), inputs[0].shape)
+    shape = [extent if dim else None for dim, extent in enumerate(inputs[0].shape)]
+    first = helper.make_tensor_value_info("x0", helper.np_dtype_to_tensor_dtype(inputs[0].dtype), shape)
     weights = [onnx.numpy_helper.from_array(np.asarray(x), each) for each, x in zip(names, inputs) if each][1:]
     graph = helper.make_graph(
         [node], "g", [first], [onnx.ValueInfoProto(name=each) for each in results if each], weights

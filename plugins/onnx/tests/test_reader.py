@@ -136,6 +136,12 @@ def test_an_inconsistent_model(model, text, message):
         compiled(model(text))
 
 
+@pytest.mark.skipif(not onnx.defs.has("Pack"), reason="needs opset 29")
+def test_a_function_body_that_refuses_its_attributes(model):
+    with pytest.raises(comp.Error, match="onnx.Pack: bits must be"):
+        compiled(model("(uint8[8] x) => (y) { y = Pack<bits = 99>(x) }", 29))
+
+
 def test_an_opset_from_the_future(model):
     with pytest.raises(comp.Error, match="(?s)is in opset 999.*upgrade onnx"):
         compiled(model("(float x) => (y) { y = Neg(x) }", 999))

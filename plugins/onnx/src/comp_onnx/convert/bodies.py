@@ -7,6 +7,7 @@ from typing import Any
 
 import onnx
 from onnx import helper
+from onnx.shape_inference import InferenceError
 
 from comp.errors import Error
 from comp.ir import DTYPES, Block, Builder
@@ -36,7 +37,12 @@ def expand(op: Node, schema: Schema, opset: int, inputs: Sequence[Any]) -> tuple
         node = helper.make_node(op.operator, names, [f"output{result.index}" for result in op.results])
         node.attribute.extend(given.values())
         types = [_type_of(value).SerializeToString() for value in inputs]
-        data = definition.get_context_dependent_function_with_opset_version(version, node.SerializeToString(), types)
+        try:
+            data = definition.get_context_dependent_function_with_opset_version(
+                version, node.SerializeToString(), types
+            )
+        except (InferenceError, RuntimeError) as cause:
+            raise Error(str(cause).removeprefix("[ShapeInferenceError] ")) from None
     body = onnx.FunctionProto.FromString(data)
     if not body.node:
         if not all(t.is_static(value.shape) for value in inputs if isinstance(value, Tensor)):
