@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -26,13 +27,13 @@ def formulas_of(module: Op) -> dict[str, Formula]:
 
 def call_formulas(function: Op, library: Library) -> None:
     """An elementary function of which there would be many copies counts as a formula too."""
-    copies: dict[tuple[type[Op], Type], list[Op]] = defaultdict(list)
+    copies: dict[Hashable, list[Op]] = defaultdict(list)
     for op in function.walk():
         if type(op) is Apply:
             formula, types = library.formulas[op.formula], [value.type for value in op.operands]
             _call(op, library.subroutine(op.formula, (formula, types[0]), formula.loc, partial(_emit, formula, types)))
         elif op.dialect is math.math and op_cycles(op) >= CostModel.least_called_cycles:
-            copies[type(op), op.results[0].type].append(op)
+            copies[op.op_name, op.results[0].type].append(op)
     for key, ops in copies.items():
         first = ops[0]
         if len(ops) * op_cycles(first) > CostModel.most_copied_cycles:

@@ -61,7 +61,8 @@ def rewrite(ops: Sequence[Op], batch: Batch, tile: int) -> Op:
         replacements = [copier.whole(b, value) for value in results]
     else:
         empties = [b.emit(tensor.Empty, (), type=_as_tensor(value)) for value in results]
-        loop = scf.For.build(b, *(arith.constant(b, n) for n in (0, -(-batch.extent // tile), 1)), empties)
+        zero, count, one = (arith.constant(b, n) for n in (0, -(-batch.extent // tile), 1))
+        loop = scf.For.build(b, zero, count, one, empties)
         loop.attrs[INDEPENDENT] = UNIT
         inner = b.at(loop.body.entry)
         first = inner.emit(arith.MulI, loop.counter, arith.constant(inner, tile))

@@ -40,9 +40,9 @@ def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
     scheduler = Scheduler(module, context)
     distinct: dict[Hashable, Dispatch] = {}
     models: dict[Op, Op] = {each: distinct.setdefault(structure(each), each) for each in dispatches}
-    is_open = {model: "cold" not in Choice(model, DispatchSchedule).given for model in distinct.values()}
+    unpinned = {model for model in distinct.values() if "cold" not in Choice(model, DispatchSchedule).given}
     facts = {model: scheduler.schedule(model) for model in distinct.values()}
-    for model in filter(is_open.get, negligible(module, models)):
+    for model in unpinned.intersection(negligible(module, models)):
         model.attrs[SCHEDULE] = replace(model.attrs[SCHEDULE], cold=True)
     context.notes[_FACTS] = {model: (_snapshot(model), found) for model, found in facts.items()}
     for dispatch, model in models.items():
