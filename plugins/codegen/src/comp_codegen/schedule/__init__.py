@@ -38,8 +38,8 @@ def run(module: Op, context: Context, pins: tuple[str, ...]) -> None:
     if not dispatches:
         return
     scheduler = Scheduler(module, context)
-    distinct: dict[Hashable, Dispatch] = {}
-    models: dict[Op, Op] = {each: distinct.setdefault(structure(each), each) for each in dispatches}
+    distinct: dict[Hashable, Any] = {}
+    models: dict[Op, Any] = {each: distinct.setdefault(structure(each), each) for each in dispatches}
     unpinned = {model for model in distinct.values() if "cold" not in Choice(model, DispatchSchedule).given}
     facts = {model: scheduler.schedule(model) for model in distinct.values()}
     for model in unpinned.intersection(negligible(module, models)):
