@@ -49,3 +49,11 @@ func.func @missing_argument(%x: tensor<2xf32>) -> tensor<2xf32> {
   %0 = aten.mul(%x) : (tensor<2xf32>) -> tensor<2xf32>
   return %0 : tensor<2xf32>
 }
+// -----
+// RUN: comp run --input '4x1xf32=1 2 3 4' --input '3x1x1xf32=10 20 30' --input '3xi32=1 1 3'
+// The second group is empty, and the last row is in none.
+// CHECK: 4x1xf32=[10.0][60.0][90.0][0.0]
+func.func @groups(%x: tensor<4x1xf32>, %w: tensor<3x1x1xf32>, %ends: tensor<3xi32>) -> tensor<4x1xf32> {
+  %0 = aten._grouped_mm(%x, %w, %ends) : (tensor<4x1xf32>, tensor<3x1x1xf32>, tensor<3xi32>) -> tensor<4x1xf32>
+  return %0 : tensor<4x1xf32>
+}

@@ -35,7 +35,7 @@ family(
 )
 
 
-@rule("_grouped_mm")
+@rule("_grouped_mm transformers.grouped_mm_fallback")
 def grouped_product(x: Tensor, y: Tensor, ends: Tensor | None = None, bias: Any = None, *_: Any, out: Out) -> Tensor:
     """A matrix among the operands is cut into groups at `ends`; the other has a matrix for each group."""
     if bias is not None:
@@ -56,6 +56,12 @@ def grouped_product(x: Tensor, y: Tensor, ends: Tensor | None = None, bias: Any 
         return t.overwrite(total, part.to(out.element)[None], [group, 0, 0])
 
     return t.for_loop(ends.shape[0], step, [t.full(out.shape, 0, out.element)])[0]
+
+
+@rule("transformers.grouped_mm_fallback_backward")
+def grouped_product_backward(x: Tensor, y: Tensor, ends: Tensor, grad: Tensor, *, outs: list[Out]) -> list[Tensor]:
+    """transformers' mixtures of experts call an operator of their own, unless their weights are bf16."""
+    return [grouped_product(grad, y.mT, ends, out=outs[0]), grouped_product(x.mT, grad, ends, out=outs[1])]
 
 
 @rule("_trilinear", widened)
