@@ -1,5 +1,7 @@
 """Products with dynamic extents get what static ones do: their micro-kernel, packed weights, and threads."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -38,7 +40,7 @@ def schedules(source, tmp_path, capsys):
 
 
 def convolutions(length):
-    """Three in a row, channels first, with constant kernels of 3 taps."""
+    """Four in a row, channels first, with constant kernels of 3 taps."""
     type, kernel = f"tensor<?x32x{length}xf32>", "tensor<32x32x3xf32>"
     weights = np.random.default_rng(0).normal(size=32 * 32 * 3).astype(np.float32).tobytes().hex()
     layers = [
@@ -46,12 +48,12 @@ def convolutions(length):
           window = {{pad = [[1, 1]]}} {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
           : ({type}, {kernel}) -> {type}
         %x{i + 1} = stablehlo.tanh %c{i} : {type}"""
-        for i in range(3)
+        for i in range(4)
     ]
     return f"""func.func @main(%x0: {type}) -> {type} {{
         %w = stablehlo.constant dense<"0x{weights}"> : {kernel}
         {chr(10).join(layers)}
-        return %x3 : {type} }}"""
+        return %x4 : {type} }}"""
 
 
 def test_convolutions_over_a_dynamic_batch_and_length(tmp_path, capsys):
@@ -59,3 +61,14 @@ def test_convolutions_over_a_dynamic_batch_and_length(tmp_path, capsys):
     text = schedules(convolutions("?"), tmp_path, capsys)
     assert text.count('strategy = "ahead"') >= 2
     assert "shared [0] " not in text  # At a batch of 1, that loop would be a single task.
+
+
+def test_equal_weights_are_packed_by_one_kernel(tmp_path, capsys):
+    source = convolutions("?").replace("tanh %c1", "sine %c1")
+    (tmp_path / "m.mlir").write_text(source)
+    run_comp("compile", str(tmp_path / "m.mlir"), "-o", str(tmp_path / "m.comp"), "--print-after", "codegen-kernels")
+    launches = re.findall(r"hal.dispatch @(pack_\d+)", capsys.readouterr().err)
+    assert len(launches) > len(set(launches))
+    x = np.random.default_rng(0).normal(size=(2, 32, 9)).astype(np.float32) / 16
+    got, wanted = (comp.compile(source, target)["main"](x) for target in ("cpu", "vmla"))
+    np.testing.assert_allclose(got, wanted, atol=1e-3)

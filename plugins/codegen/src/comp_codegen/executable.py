@@ -8,10 +8,12 @@ from comp import Context
 from comp.hooks import resolve
 from comp.ir import Location, Op
 from comp_affine.machine import Machine
+from comp_codegen.analysis.body import block_structure
 from comp_codegen.formulas import call_formulas, formulas_of
 from comp_codegen.kernel import Function, Values
 from comp_codegen.observers import KernelObserverSpec
 from comp_hal.host import executable_of
+from comp_std.func import Func
 
 
 class Library:
@@ -25,6 +27,7 @@ class Library:
         self._context = context
         self._observers = [resolve(spec.observe) for spec in context.registry.specs(KernelObserverSpec).values()]
         self._subroutines: dict[Hashable, str] = {}
+        self._shared: dict[Hashable, Func] = {}
 
     def name(self, prefix: str) -> str:
         self._count += 1
@@ -35,6 +38,13 @@ class Library:
         self._block.insert(function)
         for observe in self._observers:
             observe(function, self._context)
+
+    def share(self, function: Func) -> Func:
+        """Add a function, or give the equal one that was shared before."""
+        found = self._shared.setdefault(block_structure(function.entry, {}), function)
+        if found is function:
+            self.add(function)
+        return found
 
     def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], Values | None]) -> str:
         """The name of a function that kernels share. It is built when first asked for."""

@@ -58,7 +58,7 @@ class Kernels:
     def finish_early(self, kernel: Kernel, name: str, type: TensorType, shape: Index) -> Finished:
         """End a kernel whose one result a later kernel takes as an input."""
         launch = kernel.launch(self.library.name(name))
-        self.library.add(launch.function)
+        launch.function = self.library.share(launch.function)  # Layers that differ often pack their weights alike.
         self._finished.append(Finished(launch, [(type, shape)]))
         return self._finished[-1]
 
