@@ -116,6 +116,25 @@ def test_weights_that_a_kind_cannot_hold_stay_as_they_are(kind, number):
     np.testing.assert_array_equal(found, exact)
 
 
+@pytest.mark.parametrize(("kind", "element", "size"), [("f16", "f32", 1e-9), ("int8", "f64", 1e-60)])
+def test_weights_that_a_kind_would_flush_to_zero_stay_as_they_are(kind, element, size):
+    dtype = {"f32": "f", "f64": "d"}[element]
+    params = {"table": TABLE.astype(dtype), "layer.weight": HIDDEN.astype(dtype) * size}
+    program = comp.compile(model(element), TARGETS[0], params=params, quantize=kind, keep_wide="table")
+    assert error(program["main"](TOKENS), EXACT * size) < 1e-6
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("dims", ["[1, 2] x [0, 1]", "[2, 1] x [1, 0]"])
+def test_the_order_of_contracting_dimensions_makes_no_difference(dims, target):
+    source = """func.func @main(%w: tensor<4x32x128xf32> {jax.arg_info = "w"}, %x: tensor<200x4x32xf32>) -> tensor<200x128xf32> {
+      %y = stablehlo.dot_general %x, %w, contracting_dims = DIMS : (tensor<200x4x32xf32>, tensor<4x32x128xf32>) -> tensor<200x128xf32>
+      return %y : tensor<200x128xf32>
+    }""".replace("DIMS", dims)  # noqa: E501
+    program = comp.compile(source, target, params={"w": HIDDEN.reshape(4, 32, 128)}, quantize="int4")
+    assert ERRORS["int4"] / 4 < error(program["main"](TABLE.reshape(200, 4, 32)), TABLE @ HIDDEN) < ERRORS["int4"]
+
+
 @pytest.mark.parametrize("size", [1e-36, 1, 1e36])
 def test_rounding_to_4_bits_beats_scaling_by_the_extreme(size):
     groups = np.vstack([RNG.standard_normal((500, 32)) * size, np.zeros(32)]).astype("f")

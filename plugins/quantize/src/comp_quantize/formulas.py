@@ -12,26 +12,24 @@ from comp_quantize.rounding import Array, rounded
 from comp_stablehlo import tensors as t
 
 GROUP = 32
-_LEAST_GROUP = 8
+LEAST_GROUP = 8
 _FLOATS = {"f16": f16, "bf16": bf16}
 _BITS = {"int8": 8, "int4": 4}
+_F16_RANGE, _F32_RANGE = (2.0**-14, 65504.0), (2.0**-126, 2.0**127)  # of the largest weight: a normal number
 
 
 def narrowed(weights: Array, dim: int, kind: str) -> t.Tensor | None:
     """In f32. None where `kind` is no narrower, or cannot hold the weights."""
-    if (
-        not np.isfinite([weights.min(), weights.max()]).all()
-        or max(-weights.min(), weights.max()) > np.finfo("f").max / 2
-    ):
+    low, high = _F16_RANGE if kind == "f16" else _F32_RANGE
+    if not low <= np.maximum(-float(weights.min()), float(weights.max())) <= high:
         return None
     if kind in _FLOATS:
-        fits = kind == "bf16" or max(-weights.min(), weights.max()) <= np.finfo(np.float16).max
-        return t.constant(weights.astype(DTYPES[_FLOATS[kind]])).to(f32) if fits and weights.itemsize > 2 else None
+        return t.constant(weights.astype(DTYPES[_FLOATS[kind]])).to(f32) if weights.itemsize > 2 else None
     turned = np.moveaxis(weights, dim, -1)
     *outer, length = turned.shape
-    if length < _LEAST_GROUP:
+    if length < LEAST_GROUP:
         return None
-    group = math.gcd(length, GROUP) if length % _LEAST_GROUP == 0 else length
+    group = math.gcd(length, GROUP) if length % LEAST_GROUP == 0 else length
     bits = _BITS[kind] if group % 2 == 0 and group <= GROUP else 8  # One scale for a long row is too few for 16 levels.
     numbers, scales = rounded(turned.reshape(-1, group), bits)
     shape = *outer, length // group

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from comp.ir import Builder, FloatType, Op, Value, f32, f64, with_element
 from comp.rewrite import erase_dead
 from comp_quantize.exceptions import kinds_by_name
-from comp_quantize.formulas import GROUP, narrowed, rounded_to_bytes
+from comp_quantize.formulas import GROUP, LEAST_GROUP, narrowed, rounded_to_bytes
 from comp_quantize.tracing import Weights, arrives_narrow, moved, weights_of
 from comp_stablehlo import tensors as t
 from comp_stablehlo.dialects import stablehlo as hlo
@@ -41,10 +43,21 @@ def quantize(module: Op, kind: str, keep_wide: tuple[str, ...]) -> None:
     erase_dead(module)
 
 
+def _summed_pairs(op: hlo.DotGeneral) -> list[tuple[int, int]]:
+    """The contracting dimensions of both operands. The last are those that hold the longest groups."""
+
+    def group(pair: tuple[int, int]) -> tuple[int, int]:
+        extent = max(op.lhs.type.shape[pair[0]], op.rhs.type.shape[pair[1]])
+        return (math.gcd(extent, GROUP), 0) if extent % LEAST_GROUP == 0 else (0, extent)
+
+    pairs = zip(op.numbers.lhs_contracting_dimensions, op.numbers.rhs_contracting_dimensions, strict=True)
+    return sorted(pairs, key=group)
+
+
 def _summed_dims(op: Any) -> tuple[int, int] | None:
-    """The dimension of each operand that a product's sum runs along last."""
+    """The dimension of each operand that a product's groups run along."""
     if type(op) is hlo.DotGeneral and op.numbers.lhs_contracting_dimensions:
-        return op.numbers.lhs_contracting_dimensions[-1], op.numbers.rhs_contracting_dimensions[-1]
+        return _summed_pairs(op)[-1]
     if type(op) in (hlo.Convolution, hlo.DynamicConv):
         return op.numbers.input_feature_dimension, op.numbers.kernel_input_feature_dimension
     return None
@@ -103,6 +116,10 @@ class _Rewriter:
             else:
                 operands[1 - position] = self.rounded[key] = rounded_to_bytes(t.Tensor(x).to(f32), dim).value
         op.attrs.pop("algorithm", None)
+        if type(op) is hlo.DotGeneral:  # A kernel looks for the groups in the last loop of the sum.
+            left, right = zip(*_summed_pairs(op), strict=True)
+            numbers = replace(op.numbers, lhs_contracting_dimensions=left, rhs_contracting_dimensions=right)
+            op.attrs["dot_dimension_numbers"] = numbers
         op.replace_with([_as(b, _in_f32(b, op, operands), old.type.element)])
 
     def _wide(self, b: Builder, value: Value) -> Value:
