@@ -109,6 +109,7 @@ def test_a_pinned_schedule_gives_the_right_results(name, pin, tmp_path):
     ("name", "pin", "message"),
     [
         ("packed", "contraction<rows = 40>", "rows = 40"),
+        ("packed", "contraction<rows = 1, edge_rows = 1>", "it can be 0;"),
         ("packed", 'contraction<strategy = "ahead">', 'it can be "in_place"'),
         ("packed", 'contraction<micro_kernel = "vnni-bytes">', 'it can be "fma"'),
         ("packed", "contraction<height = 4>", "expected"),

@@ -66,6 +66,6 @@ def shown(extents: Iterable[Expr]) -> tuple[int, ...]:
 
 
 def _spelt(possible: Any) -> str:
-    if isinstance(possible, range):
+    if isinstance(possible, range) and len(possible) > 1:
         return f"from {possible[0]} to {possible[-1]}"
     return " or ".join(map(json.dumps, dict.fromkeys(possible)))
