@@ -84,3 +84,26 @@ def test_the_manual_lists_the_operators():
     converted = {name for name in defined if converts(name, onnx.defs.onnx_opset_version())}
     assert {name.removeprefix("com.microsoft.") for name in (*converted, *lowering.rules)} <= listed
     assert listed.isdisjoint(defined - converted)
+
+
+def test_the_fused_operators_of_diffusion_models_are_their_parts(model, normal):
+    """ONNX Runtime has these for GPUs only."""
+    made = model(
+        """(float[1, 3, 3, 4] x) => (norm, norm_parts, gelu, gelu_parts) {
+        norm = com.microsoft.GroupNorm<groups = 2, activation = 1>(x, scale, bias)
+        first = Transpose<perm = [0, 3, 1, 2]>(x)
+        grouped = GroupNormalization<num_groups = 2>(first, scale, bias)
+        last = Transpose<perm = [0, 2, 3, 1]>(grouped)
+        gate = Sigmoid(last)
+        norm_parts = Mul(last, gate)
+        gelu = com.microsoft.BiasSplitGelu(x, bias)
+        sum = Add(x, bias)
+        left, right = Split<axis = -1, num_outputs = 2>(sum)
+        opened = Gelu(right)
+        gelu_parts = Mul(left, opened) }""",
+        scale=normal(4),
+        bias=normal(4),
+    )
+    results = compiled(made)(normal(1, 3, 3, 4))
+    for got, wanted in (results[:2], results[2:]):
+        np.testing.assert_allclose(got, wanted, rtol=1e-5, strict=True)
