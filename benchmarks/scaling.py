@@ -157,7 +157,7 @@ def report(shape: str, options: argparse.Namespace) -> bool:
     linear = True
     for name in large:
         costs = [run[name] / size * 1e6 for run, size in zip((small, large), options.sizes, strict=True)]
-        matters, growth = large[name] > max(MATTERS * large["total"], LEAST_SECONDS), costs[1] / max(costs[0], 1e-9)
+        matters, growth = large[name] > MATTERS * large["total"], costs[1] / max(costs[0], 1e-9)
         linear &= not matters or growth <= options.limit
         if matters or options.passes:
             print(f"{name:36}{costs[0]:10.1f}{costs[1]:10.1f}{growth:10.2f}")

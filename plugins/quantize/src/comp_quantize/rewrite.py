@@ -77,7 +77,8 @@ def _uses(op: Any) -> Iterator[Use]:
 def _kinds(uses: list[Use], kind: str, keep_wide: tuple[str, ...]) -> dict[Op, str | None]:
     kinds: dict[Op, str | None] = {constant: kind for use in uses for constant, _ in use.weights}
     if kind == "int4":  # No sum averages away the error of a row that is looked up.
-        kinds |= {constant: "int8" for use in uses if type(use.op) is hlo.Gather for constant, _ in use.weights}
+        tables = [constant for use in uses if type(use.op) is hlo.Gather for constant, _ in use.weights]
+        kinds |= {table: "int8" for table in tables if table.result.type.rank == 2}
     names = {constant: constant.attrs[WEIGHT_NAME] for constant in kinds if WEIGHT_NAME in constant.attrs}
     chosen = kinds_by_name(keep_wide, list(names.values()))
     return kinds | {constant: chosen[name] for constant, name in names.items() if name in chosen}

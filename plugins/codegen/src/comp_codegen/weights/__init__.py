@@ -1,7 +1,8 @@
 """The pass `codegen-pack-weights`: products with narrow constant weights read them narrow, and widen them in registers.
 
-`matching` finds the numbers and scales behind a factor, and `sampling` computes them. `formats` lays them out in words,
-once and at compile time, and writes the step that decodes them. Whatever else reads the weights reads those words too.
+`matching` finds the numbers and scales behind a factor, and `sampling` computes them. `formats` and `integers` lay them
+out in words, once and at compile time, and write the step that decodes them; `activations` lays out the other factor.
+Whatever else reads the weights reads those words too.
 """
 
 from __future__ import annotations
@@ -15,7 +16,9 @@ from comp_affine.index import ONE, ZERO, Expr, linearize
 from comp_affine.space import Axis, variables, volume
 from comp_codegen.micro_kernels.specs import available
 from comp_codegen.weights.activations import Rounded, rounded_rows
-from comp_codegen.weights.formats import Format, choose_format
+from comp_codegen.weights.choice import choose_format
+from comp_codegen.weights.formats import Format
+from comp_codegen.weights.integers import Integers
 from comp_codegen.weights.matching import Matrix, match_weights
 from comp_codegen.weights.slabs import Slabs
 from comp_linalg import build
@@ -109,7 +112,7 @@ class _Packer:
             place = linearize([*indices(outer), step.index], [*(axis.extent for axis in outer), steps])
             return matrix.batch_index(at), width.index // lanes, place, word, width.index % lanes
 
-        if rounded and format.holds:
+        if rounded and isinstance(format, Integers) and format.holds:
             if (rounded.value, format.row_layout) not in self.row_words:
                 self.row_words[rounded.value, format.row_layout] = rounded.words(indexer, format.row_layout)
             each = format.row_layout.words

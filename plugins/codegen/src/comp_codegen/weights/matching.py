@@ -113,11 +113,12 @@ def _dims_along(at: Index, shape: Index, axes: Sequence[Axis]) -> tuple[int, ...
 def _parts(indexer: Indexer, whole: Origin) -> tuple[Part | None, dict[str, Part]]:
     sides = {}
     for name, kind in _SIDES.items():
-        if type(op := whole.value.owner) is kind:
-            pair = [_narrowest(indexer, Origin(operand, whole.at)) for operand in op.operands]  # type: ignore[union-attr]
+        op: Any = whole.value.owner
+        if type(op) is kind:
+            pair = [_narrowest(indexer, Origin(operand, whole.at)) for operand in op.operands]
             sizes = [indexer.size(part.origin.value) * bool(variables(part.origin.at)) for part in pair]
             main = name != "zero" and sizes[1] > sizes[0]
-            whole, sides[name] = indexer.origin(op.operands[main], whole.at), pair[not main]  # type: ignore[union-attr]
+            whole, sides[name] = indexer.origin(op.operands[main], whole.at), pair[not main]
     numbers = _narrowest(indexer, whole)
     (value, at), owner = numbers.origin, numbers.origin.value.owner
     if type(owner) is arith.SubI and "zero" not in sides and not numbers.is_unsigned:
