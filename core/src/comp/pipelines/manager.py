@@ -50,7 +50,7 @@ def _run(step: Step, module: Op, context: Context) -> None:
 
 
 def _names_in(module: Op) -> set[str]:
-    return {name for cls in set(map(type, module.walk())) for name in (cls.op_name, cls.dialect.name)}
+    return {name for cls in {type(op) for op in module.walk()} for name in (cls.op_name, cls.dialect.name)}
 
 
 def _verify_idle(step: Step, module: Op, context: Context) -> None:

@@ -50,7 +50,7 @@ class ExecutableBinary(Op):
     device: Attr[str]
     objects: Attr[tuple[Any, ...]]
     requires: Attr[DictAttr]
-    machine: Attr[str | None] = None
+    machine: Attr[str | None] = attr(default=None)
     syntax = "symbol($sym_name) for $device $attrs"
 
 

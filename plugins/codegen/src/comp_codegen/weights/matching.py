@@ -120,7 +120,8 @@ def _parts(indexer: Indexer, whole: Origin) -> tuple[Part | None, dict[str, Part
             main = name != "zero" and sizes[1] > sizes[0]
             whole, sides[name] = indexer.origin(op.operands[main], whole.at), pair[not main]
     numbers = _narrowest(indexer, whole)
-    (value, at), owner = numbers.origin, numbers.origin.value.owner
+    value, at = numbers.origin
+    owner: Any = value.owner
     if type(owner) is arith.SubI and "zero" not in sides and not numbers.is_unsigned:
         left, right = (_narrowest(indexer, Origin(operand, at)) for operand in owner.operands)
         if max(part.origin.value.type.element.width for part in (left, right)) < value.type.element.width:

@@ -42,7 +42,7 @@ class Signal(NamedTuple):
 
     @property
     def words(self) -> list[Extent]:
-        return [*self.parts, NULL][:2]
+        return [self.parts[0], NULL] if self.is_interleaved else list(self.parts)
 
 
 class Step(NamedTuple):

@@ -76,7 +76,7 @@ def _normal(draws: Draws, mean: Operand = 0, deviation: Operand = 1, *_: Any) ->
     return x * t.scalar(deviation, x.element) + t.scalar(mean, x.element)
 
 
-_DISTRIBUTIONS: dict[str, Callable[..., Tensor]] = {
+_DISTRIBUTIONS: dict[str, Any] = {
     "rand rand_like": lambda draws, *_: draws.fraction(),
     "randn randn_like": lambda draws, *_: draws.normal(),
     "uniform": lambda draws, x, low=0, high=1: draws.fraction() * (high - low) + low,
