@@ -50,7 +50,8 @@ def _run(step: Step, module: Op, context: Context) -> None:
 
 
 def _names_in(module: Op) -> set[str]:
-    return {name for cls in {type(op) for op in module.walk()} for name in (cls.op_name, cls.dialect.name)}
+    classes: set[type[Op]] = {type(op) for op in module.walk()}
+    return {name for cls in classes for name in (cls.op_name, cls.dialect.name)}
 
 
 def _verify_idle(step: Step, module: Op, context: Context) -> None:
