@@ -1,5 +1,5 @@
 # Variants of the standard pipelines. The command line reads this file when it runs in this folder;
-# elsewhere, name it with --pipelines, or copy what you need. docs/pipelines.md describes the format.
+# elsewhere, name it with --pipelines, or copy what you need. docs/extending/pipelines.md describes the format.
 pipelines:
   find-nan:
     description: Stop at the first op that gives a NaN, and name its source line.

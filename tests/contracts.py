@@ -1,4 +1,4 @@
-"""The kinds of contract in `.importlinter`. They read each package's own requirements, and docs/modules.md."""
+"""The kinds of contract in `.importlinter`. They read each package's own requirements, and docs/extending/modules.md."""
 
 import re
 import tomllib
@@ -7,7 +7,7 @@ from pathlib import Path
 from importlinter import Contract, ContractCheck, output
 
 ROOT = Path(__file__).parents[1]
-PAGE = "docs/modules.md"
+PAGE = "docs/extending/modules.md"
 
 
 def package_of(module):

@@ -29,11 +29,25 @@ def test_the_reference_is_current(topic, monkeypatch):
     assert run_comp("reference", topic) == (DOCS / "reference" / f"{topic}.md").read_text(encoding="utf-8")
 
 
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in [ROOT / "README.md", *DOCS.rglob("*.md"), *ROOT.glob("examples/**/README.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []
+
+
 def test_every_hook_pass_and_command_is_documented():
     registry = Registry.load()
     assert all(hook.__doc__ for name, hook in vars(comp.hooks.Hooks).items() if name.startswith("comp_"))
     assert all(spec.summary for spec in registry.passes.values())
-    manual = (DOCS / "cli.md").read_text(encoding="utf-8")
+    manual = (DOCS / "guide/cli.md").read_text(encoding="utf-8")
     assert [
         spec.name for spec in registry.plugins[KERNEL].specs["commands"] if f"`comp {spec.name}" not in manual
     ] == []
@@ -43,7 +57,7 @@ def test_the_pipelines_of_the_manual_compile(tmp_path):
     source = (
         "func.func @f(%x: tensor<i32>) -> tensor<i32> { %0 = stablehlo.abs %x : tensor<i32> return %0 : tensor<i32> }"
     )
-    for name, text in zip(["my-input", "my-edits", None, None], blocks("pipelines.md", "yaml"), strict=True):
+    for name, text in zip(["my-input", "my-edits", None, None], blocks("extending/pipelines.md", "yaml"), strict=True):
         (tmp_path / "my.yaml").write_text(text)
         assert comp.compile(source, pipeline=name, pipelines=[tmp_path / "my.yaml"])["f"](-3) == 3
 
@@ -56,7 +70,7 @@ def test_the_plugin_tutorial(tmp_path, monkeypatch):
     record.mkdir()
     (record / "METADATA").write_text("Name: my-plugin\nVersion: 0.1.0\n")
     (record / "entry_points.txt").write_text("[comp]\nmy-plugin = comp_my_plugin.plugin\n")
-    for block in blocks("plugins.md"):
+    for block in blocks("extending/plugins.md"):
         if path := re.match(r"(?:#|//) (my-plugin/\S+)\n", block):
             Path(path[1]).write_text(block)
     env = os.environ | {"PYTHONPATH": str(record.parent.resolve())}

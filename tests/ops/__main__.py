@@ -1,11 +1,11 @@
-"""Writes docs/ops.md, by running every op of the registry in every element type on each target."""
+"""Writes docs/reference/targets.md, by running every op of the registry in every element type on each target."""
 
 import os
 from pathlib import Path
 
 from .trial import ELEMENTS, OPS, TARGETS, outcomes, sample
 
-PAGE = Path(__file__).parents[2] / "docs" / "ops.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "targets.md"
 INTRODUCTION = """# Ops by target
 
 `python -m tests.ops` writes this page. It takes each op of the registry, runs a sample of it in every element type

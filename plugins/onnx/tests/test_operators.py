@@ -78,7 +78,7 @@ def test_a_block_format(model, agrees, name):
 
 
 def test_the_manual_lists_the_operators():
-    page = (Path(__file__).parents[3] / "docs/onnx.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/guide/onnx.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"`(\w+)`", page.partition("\n## Operators")[2].partition("\n### Not converted")[0]))
     defined = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
     converted = {name for name in defined if converts(name, onnx.defs.onnx_opset_version())}

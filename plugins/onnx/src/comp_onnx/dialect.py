@@ -13,7 +13,7 @@ from comp_onnx.plugin import require_package
 onnx = Dialect(
     "onnx",
     "ONNX graphs. Each operator is an op of its name, such as `onnx.Conv` or `onnx.com.microsoft.FastGelu`, with the "
-    "operands and attributes of its schema. [ONNX](../onnx.md) lists those that convert.",
+    "operands and attributes of its schema. [ONNX](../guide/onnx.md) lists those that convert.",
 )
 
 OPSET = "onnx.opset"
