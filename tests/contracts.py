@@ -1,4 +1,4 @@
-"""The kinds of contract in `.importlinter`. They read each package's own requirements, and docs/extending/modules.md."""
+"""The kinds of contract in `.importlinter`, which read each package's requirements and the page of public modules."""
 
 import re
 import tomllib

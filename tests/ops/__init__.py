@@ -1,1 +1,1 @@
-"""Every op in every element type, on both targets. `python -m tests.ops` writes the table in docs/reference/targets.md."""
+"""Every op in every element type, on both targets. `python -m tests.ops` writes docs/reference/targets.md."""
