@@ -105,10 +105,12 @@ def test_ctrl_c_stops_a_loop_inside_a_kernel(run_script):
     run_script("""
         import threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        halve = program["halve_until_small"]
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        main, halve, endless = program["main"], program["halve_until_small"], np.array("inf", np.float32)
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
-            halve(np.float32("inf"))
+            main(x, w), main(x, w)
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # As a notebook does before each cell.
+            halve(endless)
         except KeyboardInterrupt:
             sys.exit(0 if halve(np.float32(12)) == 1.5 and is_right() else 1)
         sys.exit(1)

@@ -327,7 +327,7 @@ cdef int run(Module module, int routine, Register *arguments, int count, Registe
     if cancellation is not None:
         fiber.call = &cancellation.call
     elif PyThread_get_thread_ident() == main_thread:
-        fiber.call = interruptible_call()
+        fiber.call = interruptible_call(&module.routines[routine])
     cdef Register *frame = push_frame(&fiber, &module.routines[routine])
     if not frame:
         raise Error("out of memory: cannot allocate the call's registers")

@@ -46,6 +46,7 @@ cdef extern from *:
 cdef long main_thread
 cdef object hooked_handler = None
 cdef int64_t hooked_millisecond = 0
+cdef const void *hooked_routine = NULL
 
 
 def _note_main_thread():
@@ -59,17 +60,18 @@ os.register_at_fork(after_in_child=_note_main_thread)
 cdef object python_handler_of = getsignal, interrupt = SIGINT, raising_handler = default_int_handler
 
 
-cdef CompCall *interruptible_call() except NULL:
+cdef CompCall *interruptible_call(const void *routine) except NULL:
     """The state of a call on the main thread, which Ctrl-C cancels."""
-    global hooked_handler, hooked_millisecond, interrupts_to_ignore
+    global hooked_handler, hooked_millisecond, hooked_routine, interrupts_to_ignore
     cdef timespec now
     clock_gettime(CLOCK_MONOTONIC, &now)
     cdef int64_t millisecond = now.tv_sec * 1000 + now.tv_nsec // 1000000
     handler = python_handler_of(interrupt)
     # `signal.signal` unhooks us silently, and a system call to find out would be a good part of a small call.
-    if handler is not hooked_handler or millisecond != hooked_millisecond:
+    # So only a quick run of calls to one function goes without it.
+    if handler is not hooked_handler or millisecond != hooked_millisecond or routine != hooked_routine:
         hook_interrupts()
-        hooked_handler, hooked_millisecond = handler, millisecond
+        hooked_handler, hooked_millisecond, hooked_routine = handler, millisecond, routine
     # A handler of the user's may want the call to finish, and a cancelled kernel cannot resume.
     interrupts_to_ignore = handler is not raising_handler
     main_call.cancel, main_call.error = 0, NULL
