@@ -88,6 +88,7 @@ def test_ctrl_c_stops_every_device(target, shard_map):
       stablehlo.return %next : tensor<2xf32>
     }"""
     main = comp.compile(shard_map(2, body), target)["main"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         main(X[:4])

@@ -53,6 +53,7 @@ def test_several_threads_compile_and_call():
 
 @pytest.mark.parametrize("is_cached", [False, True])
 def test_ctrl_c(is_cached):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
     count = jax.jit(lambda n: jax.lax.while_loop(lambda x: x < n, lambda x: jnp.sin(x) + 1, 0.0))
     if is_cached:
         count(1.0)
