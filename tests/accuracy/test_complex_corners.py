@@ -15,7 +15,7 @@ def moved(z, step):
 
 FUNCTIONS = {
     "stablehlo.sqrt": np.sqrt,
-    "stablehlo.exponential": np.exp,
+    "stablehlo.exponential": lambda z: np.where(np.isinf(z.imag), complex(np.nan, np.nan), np.exp(z)),
     "stablehlo.exponential_minus_one": lambda z: np.where(z == 0, z, moved(np.exp(z), -1)),
     "stablehlo.log": np.log,
     "stablehlo.log_plus_one": lambda z: np.log(moved(z, 1)),

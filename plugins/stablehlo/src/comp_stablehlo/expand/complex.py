@@ -113,6 +113,11 @@ def exp(z: Pair) -> Pair:
     return Pair(_exp_times(x, _cos_beside(z)), _exp_times(x, where(fn.is_nan(sin) & x.equals(-INF), 0, sin)))
 
 
+def exponential(z: Pair) -> Pair:
+    """StableHLO's own tests give an infinite angle no value, even where C gives 0 or an infinity."""
+    return choose(abs(z.im).equals(INF), (z.re.like(math.nan), math.nan), exp(z))
+
+
 def exp2(z: Pair) -> Pair:
     half, angle = (0.5 * z.re).apply(hlo.Exp2), z.im * math.log(2)  # Halves put off the overflow.
     return Pair(half * fn.cos(angle) * half, where(angle.equals(0), angle, half * fn.sin(angle) * half))
@@ -280,7 +285,7 @@ IN_F64: dict[Any, Any] = {
     hlo.Sqrt: sqrt,
     hlo.Rsqrt: lambda z: reciprocal(sqrt(z)),
     hlo.Cbrt: cbrt,
-    hlo.Exponential: exp,
+    hlo.Exponential: exponential,
     hlo.ExponentialMinusOne: expm1,
     hlo.Exp2: exp2,
     hlo.Log: log,
