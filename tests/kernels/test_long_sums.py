@@ -9,7 +9,7 @@ from tests.kernels.graph import Graph
 import comp
 
 ELEMENTS = 1 << 22
-ROUNDINGS = {"reduce": 128, "scan": 128, "product": 256}  # of docs/internals/lowering.md, in units of 2^-24
+ROUNDINGS = {"reduce": 128, "scan": 128, "product": 256}  # of docs/guide/numerics.md, in units of 2^-24
 
 
 def layouts(seed):
