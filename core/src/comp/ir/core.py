@@ -199,15 +199,16 @@ class Op:
 
     def walk(self) -> list[Op]:
         """It and every op inside it, parents first. The list is a snapshot: the IR may change meanwhile."""
-        found: list[Op] = [self]
+        return self._gather([self])
+
+    def _gather(self, found: list[Op]) -> list[Op]:
         for region in self.regions:
             for block in region.blocks:
                 op = block.first
                 while op is not None:
+                    found.append(op)
                     if op.regions:
-                        found += op.walk()
-                    else:
-                        found.append(op)
+                        op._gather(found)
                     op = op.next
         return found
 

@@ -188,14 +188,17 @@ class Schema:
                 return lambda op: op.operands[position]
             if group == "results":
                 return lambda op: op.results[position]
+            return lambda op: getattr(op, group)[position]
         if not varies_before and found.arity == "many" and found is fields[-1]:
             return lambda op: getattr(op, group)[position:]
+        is_many, is_segmented = found.arity == "many", self.segmented and group == "operands"
 
         def get(op: Op) -> Any:
-            sizes = self.sizes(op, group)
+            sizes = op.attrs[SEGMENTS] if is_segmented else self.sizes(op, group)
+            if not sizes[position]:
+                return () if is_many else None
             start = sum(sizes[:position])
-            items = getattr(op, group)[start : start + sizes[position]]
-            return items if found.arity == "many" else items[0] if items else None
+            return getattr(op, group)[slice(start, start + sizes[position]) if is_many else start]
 
         return get
 

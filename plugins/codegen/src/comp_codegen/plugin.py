@@ -82,7 +82,7 @@ def comp_passes() -> list[PassSpec]:
             "Put several narrow numbers of a contraction in each element, where a micro-kernel takes them so.",
             "comp_codegen.micro_kernels.narrow:run",
             after=("linalg-shape-reductions",),
-            needs=("linalg.contract",),
+            needs=("arith.extsi", "arith.extui", "arith.extf"),
         ),
         PassSpec(
             "codegen-schedule",

@@ -30,6 +30,18 @@ OPTIONS = {
     "disable-early-ifcvt": False,
     "enable-shrink-wrap": True,
     "combiner-store-merging": True,
+    "disable-tail-duplicate": False,
+    "disable-early-taildup": False,
+    "disable-postra-machine-licm": False,
+    "disable-postra-machine-sink": False,
+    "disable-ssc": False,
+    "disable-partial-libcall-inlining": False,
+    "disable-replace-with-vec-lib": False,
+    "disable-x86-lea-opt": False,
+    "no-x86-call-frame-opt": False,
+    "x86-cmov-converter": True,
+    "x86-disable-avoid-SFB": False,
+    "x86-machine-combiner": True,
 }
 
 

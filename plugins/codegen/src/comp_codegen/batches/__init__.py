@@ -15,7 +15,7 @@ from comp_affine.machine import Machine
 from comp_codegen.batches.axes import Batch, find_batches, host_ops, shape_of
 from comp_codegen.batches.independence import outer_reads
 from comp_codegen.batches.rewrite import is_sparse, is_spread, rewrite
-from comp_codegen.batches.worth import is_small, tile_size
+from comp_codegen.batches.worth import is_small, may_gain, tile_size
 from comp_codegen.loops.join import is_host_work
 from comp_hal.host import host_functions
 from comp_linalg.ext import Scatter
@@ -27,7 +27,7 @@ from comp_std import scf
 
 
 def run(module: Op, context: Context) -> None:
-    for function in host_functions(module):
+    for function in filter(may_gain, host_functions(module)):
         planner = _Planner(function, Machine.of(module))
         for block in function.body.blocks if planner.batches else ():
             planner.visit(block, is_repeated=False)

@@ -19,9 +19,23 @@ from comp_linalg.meaning import meaning_of
 from comp_linalg.ops import Reduce, View
 from comp_std import arith, scf
 
+_MOVERS = View, Reduce, Scatter, Scan
+
 
 def _size(value: Value) -> int:
     return math.prod(shape_of(value))
+
+
+def may_gain(function: Op) -> bool:
+    """Without a loop, the only gain is from rows that are too short for vectors, in many ops."""
+    ops = function.walk()
+    if any(isinstance(op, scf.While) for op in ops):
+        return True
+    moved = {value.type for op in ops if type(op) in _MOVERS for value in (*op.operands, *op.results)}
+    rows = [[extent for extent in getattr(type, "shape", ()) if extent != 1] for type in moved]
+    return len(ops) >= CostModel.least_batched_ops and any(
+        len(row) > 1 and row[-1] < CostModel.least_run_elements for row in rows
+    )
 
 
 def is_small(op: Any, batch: Batch) -> bool:
@@ -111,7 +125,7 @@ def _bytes(value: Value) -> int:
 
 def _awkward_rows(op: Any, batch: Batch) -> float:
     """For each element, the rows that it breaks up and that are too short for vectors: masks, shuffles or gathers."""
-    if type(op) not in (View, Reduce, Scatter, Scan):
+    if type(op) not in _MOVERS:
         return 0
     rows = {_row(value, batch) for value in (*op.operands, *op.results) if value in batch.dims}
     shortest = min([row[-1] for row in rows if row], default=CostModel.least_run_elements)

@@ -32,8 +32,9 @@ from comp_std import arith
 
 
 def run(function: Op, context: Context) -> None:
-    sums = [op for op in function.walk() if type(op) is Reduce and _is_sum_of_products(op)]
-    if not sums:
+    ops = function.walk()
+    sums = [op for op in ops if type(op) is Reduce and _is_sum_of_products(op)]
+    if not sums or not any(op.constant and splat_of(op.results[0]) is None for op in ops):
         return
     packer = _Packer(function, context)
     for op in sums:
