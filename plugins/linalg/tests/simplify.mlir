@@ -42,3 +42,17 @@ func.func @only_a_large_update_becomes_a_view(%x: tensor<10xf32>, %most: tensor<
   %1 = linalg_ext.scatter %little into %x (i in 0:2) -> (i + 1) {unique = true} : tensor<10xf32> {}
   return %0, %1 : tensor<10xf32>, tensor<10xf32>
 }
+// -----
+// CHECK-LABEL: @slices_of_a_concatenation
+// CHECK: linalg.view %x (i in 0:2) -> (i + 1) : tensor<4xf32>
+// CHECK: linalg.view %y (i in 0:2) -> (i + 2) : tensor<4xf32>
+// CHECK: (i in 0:2) -> (i + 3) : tensor<8xf32>
+func.func @slices_of_a_concatenation(%x: tensor<4xf32>, %y: tensor<4xf32>, %none: tensor<f32>)
+    -> (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) {
+  %0 = linalg.view %x (i in 0:8) -> (i) if (3 - i) else %none : tensor<4xf32> -> tensor<8xf32>
+  %1 = linalg.view %y (i in 0:8) -> (i - 4) if (i - 4) else %0 : tensor<4xf32> -> tensor<8xf32>
+  %first = linalg.view %1 (i in 0:2) -> (i + 1) : tensor<8xf32> -> tensor<2xf32>
+  %second = linalg.view %1 (i in 0:2) -> (i + 6) : tensor<8xf32> -> tensor<2xf32>
+  %both = linalg.view %1 (i in 0:2) -> (i + 3) : tensor<8xf32> -> tensor<2xf32>
+  return %first, %second, %both : tensor<2xf32>, tensor<2xf32>, tensor<2xf32>
+}

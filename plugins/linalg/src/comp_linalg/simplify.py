@@ -82,6 +82,29 @@ def fold_view(op: View, b: Builder) -> Any:
 
 
 @patterns.pattern
+def read_one_piece(op: View, b: Builder) -> Value | None:
+    """slice(concatenate(x, y)) -> a view of x or of y, if it stays inside one
+
+    Not if other work reads the whole, which would then be a copy of pieces that are stored as well.
+    """
+    whole = op.operands[0].owner
+    if len(op.operands) > 1 or type(whole) is not View or not whole.map.guards or whole.symbols or whole.extents:
+        return None
+    if not whole.source.type.is_static or any(type(user) is not View for user in whole.result.uses):
+        return None
+    at = dict(zip(whole.map.variables, op.map.results, strict=True))
+    guards = [guard.substitute(at) for guard in whole.map.guards]
+    if all(guard.low >= 0 for guard in guards):
+        piece, below = whole.source, tuple([each.substitute(at) for each in whole.map.results])
+    elif any(guard.high < 0 for guard in guards):
+        piece = whole.operands[-1]
+        below = op.map.results[: piece.type.rank]
+    else:
+        return None
+    return b.emit(View, piece, (), (), None, map=IndexMap(op.map.variables, below, ()), type=op.result.type)
+
+
+@patterns.pattern
 def reduce_nothing(op: Reduce, b: Builder) -> Any:
     """A reduction of no elements is its init."""
     domain = op.inputs[0].type
