@@ -122,3 +122,28 @@ def test_int4_takes_half_a_byte():
         op.value.data for op in module.walk() if op.constant and getattr(op.value, "data", np.int8(0)).size > 99
     ]
     assert words.nbytes == WEIGHTS["nibbles"][1].size * 4.5 / 8
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("group", [32, 128])
+def test_the_largest_products_of_nibbles_do_not_overflow(group, cpu):
+    q = np.broadcast_to(np.int8([7, -8]).repeat(16)[:, None, None], (32, 2, group)).copy()
+    q[0, 0, 0] = 0
+    formula, weights = grouped(q, np.ones((32, 2, 1), "f"))
+    rows, scale = np.broadcast_to(np.int8([-128, 127])[:, None, None], (2, 2, group)).copy(), np.ones((2, 2, 1), "f")
+    module = module_of(lambda x, s: (x.to(f32) * s).reshape([2, 2 * group]) @ formula().mT, rows, scale)
+    np.testing.assert_array_equal(comp.compile(module, cpu=cpu)["main"](rows, scale), rows.reshape(2, -1) @ weights.T)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype", "micro_kernel"),
+    [(-64, 64, "b", "small-bytes"), (0, 128, "B", "small-bytes"), (-65, 65, "b", "pairs"), (0, 129, "B", "pairs")],
+)
+def test_small_constant_bytes_are_multiplied_four_at_a_time_and_never_saturate(low, high, dtype, micro_kernel):
+    weights, rows = numbers(low, high + 1, 130, 48, dtype=dtype), numbers(0, 256, 40, 130, dtype="B")
+    weights[:, 0], weights[:, 1], rows[0] = low, high, 255
+    module = module_of(lambda x: x.to(i32) @ t.constant(weights).to(i32), rows)
+    for cpu in CPUS:
+        np.testing.assert_array_equal(comp.compile(module, cpu=cpu)["main"](rows), rows.astype("i") @ weights)
+    (schedule,) = schedules(scheduled(module, cpu="x86-64-v3"), "contraction")
+    assert schedule.micro_kernel == f"avx2-{micro_kernel}"

@@ -9,10 +9,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from comp import Context
-from comp.ir import Builder, FloatType, IntegerType, Op, Value
+from comp.ir import Builder, DenseAttr, FloatType, IntegerType, Op, Value, constant_of, i8
 from comp.text import parse_type
 from comp_affine.space import variables
-from comp_codegen.micro_kernels.specs import MicroKernelSpec, available
+from comp_codegen.micro_kernels.specs import MicroKernelSpec, available, read_held
 from comp_linalg import build
 from comp_linalg.costs import CostModel
 from comp_linalg.indexing import Index, Indexer, is_plain, splat_of
@@ -76,22 +76,41 @@ def _groupings(op: Contract, rows: _Factor, columns: _Factor, context: Context) 
         if str(element) in spec.totals and not spec.holds:
             yield _Grouping(spec, 1, 0)
         elif str(element) in spec.totals:
-            narrow: list[Any] = [parse_type(name, context.registry) for name in spec.holds]
-            count, offset = element.width // narrow[0].width, _offset(columns, narrow[1])
-            if _offset(rows, narrow[0]) == 0 and offset is not None and op.rows.type.shape[-1] >= max(count, 4):
+            held = [(parse_type(name, context.registry), largest) for name, largest in map(read_held, spec.holds)]
+            count, offset = element.width // held[0][0].width, _offset(columns, *held[1])  # type: ignore[attr-defined]
+            if _offset(rows, *held[0]) == 0 and offset is not None and op.rows.type.shape[-1] >= max(count, 4):
                 yield _Grouping(spec, count, offset)
 
 
-def _offset(factor: _Factor, held: Any) -> int | None:
+def _offset(factor: _Factor, held: Any, largest: float) -> int | None:
     """What to add so that a factor's numbers fit a type, or None if nothing would do."""
     own = factor.widening.operands[0].type.element
     if isinstance(own, FloatType) or isinstance(held, FloatType):
         return 0 if own is held else None
-    low = -(1 << own.width - 1) if type(factor.widening) is arith.ExtSI else 0
-    least = 0 if str(held).startswith("u") else -(1 << held.width - 1)
-    if low >= least and low + (1 << own.width) <= least + (1 << held.width):
+    least, most = _range(held.width, not str(held).startswith("u"))
+    is_signed = type(factor.widening) is arith.ExtSI
+    low, high = _range(own.width, is_signed)
+    if largest < most:
+        least, most = max(least, -int(largest)), int(largest)
+        low, high = _known_range(factor.widening.operands[0], is_signed) or (low, high)
+    if least <= low and high <= most:
         return 0
-    return least - low if own.width <= held.width else None
+    return least - low if high - low <= most - least else None
+
+
+def _range(bits: int, is_signed: bool) -> tuple[int, int]:
+    low = -is_signed << bits - 1
+    return low, low + (1 << bits) - 1
+
+
+def _known_range(value: Value, is_signed: bool) -> tuple[int, int] | None:
+    """Of a constant's numbers, and of the zeros that may pad them."""
+    while isinstance(op := value.owner, View) and (op.fallback is None or splat_of(op.fallback) == 0):
+        value = op.source
+    if not isinstance(held := constant_of(value), DenseAttr) or value.type.element is not i8:
+        return None
+    numbers = held.data.view("i1" if is_signed else "u1")
+    return int(numbers.min(initial=0)), int(numbers.max(initial=0))
 
 
 def _group(op: Contract, rows: _Factor, columns: _Factor, grouping: _Grouping) -> None:

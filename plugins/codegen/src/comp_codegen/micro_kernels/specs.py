@@ -15,6 +15,7 @@ class MicroKernelSpec:
     `step(f, total, row, column)` builds ops with `f.pure`, and returns the next total. Each of the three is one whole
     register of such elements; `row` has the same element in every lane. If `holds` names a narrow type for the rows and
     one for the columns, such as `("i8", "ui8")`, the bits of an element are neighbours along the sum, lowest first.
+    A type such as `"i8<=64"` takes only numbers up to that magnitude, which constant weights may prove to be.
     It is offered where the CPU has all the `features`, by LLVM's names, and registers of `vector_bytes` if that is set.
     `cycles` is its time, where a fused multiply-add takes 1; of those that fit, the quickest is used.
     """
@@ -31,10 +32,21 @@ class MicroKernelSpec:
         return str(element) in self.totals and tuple(self.holds) == holds
 
 
+def read_held(name: str) -> tuple[str, float]:
+    """The type that an item of `holds` names, and the largest magnitude that it takes."""
+    type, _, largest = name.partition("<=")
+    return type, float(largest or "inf")
+
+
 MICRO_KERNELS = HookSpec("comp_micro_kernels", "The innermost step of matrix products.", MicroKernelSpec)
 
 _STEPS = "comp_codegen.micro_kernels.steps"
 _PAIRS = "i16", "i16"
+_X86 = [
+    ("pairs", "x86_pairs", _PAIRS, 1.5),
+    ("small-bytes", "x86_small_bytes", ("ui8", "i8<=64"), 2.2),
+    ("nibbles", "x86_nibbles", ("i8", "ui8<=15"), 1.6),
+]
 _VNNI = [
     ("pairs", "vnni_pairs", _PAIRS),
     ("bytes", "vnni_unsigned_columns", ("i8", "ui8")),
@@ -44,9 +56,11 @@ _VNNI = [
 BUILT_IN = [
     MicroKernelSpec("fma", ("f32", "f64"), f"{_STEPS}:fma"),
     MicroKernelSpec("multiply-add", ("i8", "i16", "i32", "i64"), f"{_STEPS}:multiply_add", cycles=2),
-    MicroKernelSpec("sse-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("sse3",), 16, cycles=1.5),
-    MicroKernelSpec("avx2-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("avx2",), 32, cycles=1.5),
-    MicroKernelSpec("avx512-pairs", ("i32",), f"{_STEPS}:x86_pairs", _PAIRS, ("avx512bw",), 64, cycles=1.5),
+    *(
+        MicroKernelSpec(f"{prefix}-{name}", ("i32",), f"{_STEPS}:{step}", holds, (feature,), vector_bytes, cycles)
+        for prefix, feature, vector_bytes in (("sse", "ssse3", 16), ("avx2", "avx2", 32), ("avx512", "avx512bw", 64))
+        for name, step, holds, cycles in _X86
+    ),
     *(
         MicroKernelSpec(f"{prefix}-{name}", ("i32",), f"{_STEPS}:{step}", holds, (feature,), vector_bytes)
         for prefix, feature, vector_bytes in (("vnni", "avx512vnni", 64), ("avx-vnni", "avxvnni", 32))

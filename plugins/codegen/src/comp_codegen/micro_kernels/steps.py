@@ -8,6 +8,8 @@ from comp_codegen.kernel import Function
 from comp_std import arith, math
 
 _X86_PAIRS = {4: "x86.sse2.pmadd.wd", 8: "x86.avx2.pmadd.wd", 16: "x86.avx512.pmaddw.d.512"}
+_X86_BYTES = {4: "x86.ssse3.pmadd.ub.sw.128", 8: "x86.avx2.pmadd.ub.sw", 16: "x86.avx512.pmaddubs.w.512"}
+_NIBBLE_STEPS = 8  # whose products 16 bits hold together: 8 * 2 * 128 * 15 < 2^15
 
 
 def fma(f: Function, total: Value, row: Value, column: Value) -> Value:
@@ -19,10 +21,22 @@ def multiply_add(f: Function, total: Value, row: Value, column: Value) -> Value:
 
 
 def x86_pairs(f: Function, total: Value, row: Value, column: Value) -> Value:
-    halves = _held(f, i16, row, column)
-    return f.pure(
-        arith.AddI, total, f.pure(vector.Intrinsic, *halves, type=total.type, name=_X86_PAIRS[total.type.size])
-    )
+    return _add_pairs(f, total, *_held(f, i16, row, column))
+
+
+def x86_small_bytes(f: Function, total: Value, row: Value, column: Value) -> Value:
+    halves = _byte_products(f, row, column)
+    return _add_pairs(f, total, halves, f.constant(1, halves.type))
+
+
+def x86_nibbles(f: Function, total: Value, row: Value, column: Value) -> Value:
+    """If `total` comes straight from such a step, this one's products join that one's before they are widened."""
+    halves, addition = _byte_products(f, column, row), total.owner
+    if type(addition) is arith.AddI and _is_intrinsic(addition.rhs, _X86_PAIRS):
+        earlier = addition.rhs.owner.operands[0]  # type: ignore[union-attr]
+        if _steps_in(earlier) < _NIBBLE_STEPS:
+            total, halves = addition.lhs, f.pure(arith.AddI, earlier, halves)
+    return _add_pairs(f, total, halves, f.constant(1, halves.type))
 
 
 def vnni_pairs(f: Function, total: Value, row: Value, column: Value) -> Value:
@@ -48,6 +62,26 @@ def neon_unsigned(f: Function, total: Value, row: Value, column: Value) -> Value
 def x86_bf16(f: Function, total: Value, row: Value, column: Value) -> Value:
     """The instruction takes subnormals for zero."""
     return _accumulate(f, "x86.avx512bf16.dpbf16ps.512", total, *_held(f, bf16, column, row))
+
+
+def _add_pairs(f: Function, total: Value, *factors: Value) -> Value:
+    products = f.pure(vector.Intrinsic, *factors, type=total.type, name=_X86_PAIRS[total.type.size])
+    return f.pure(arith.AddI, total, products)
+
+
+def _byte_products(f: Function, unsigned: Value, signed: Value) -> Value:
+    """Neighbours are summed in 16 bits, which would saturate if both factors could be any byte."""
+    lanes = signed.type.size
+    kind = VectorType((2 * lanes,), i16)
+    return f.pure(vector.Intrinsic, *_held(f, i8, unsigned, signed), type=kind, name=_X86_BYTES[lanes])
+
+
+def _is_intrinsic(value: Value, names: dict[int, str]) -> bool:
+    return type(value.owner) is vector.Intrinsic and value.owner.name in names.values()
+
+
+def _steps_in(halves: Value) -> int:
+    return sum(map(_steps_in, halves.owner.operands)) if type(halves.owner) is arith.AddI else 1
 
 
 def _held(f: Function, narrow: IntegerType | FloatType, *values: Value) -> list[Value]:

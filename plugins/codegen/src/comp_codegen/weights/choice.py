@@ -25,7 +25,7 @@ def choose_format(
         if not groups:
             return None
         fitting = [k for k in kernels if k.totals == ("i32",) and k.holds[:1] in (("i8",), ("i16",))]
-        quickest = min(fitting, key=lambda k: k.cycles * MEMBER_BITS[k.holds[0]], default=None)
-        return Integers(matrix, lanes, groups[0], tuple(quickest.holds) if quickest and groups[0] == row_group else ())
+        fitting.sort(key=lambda k: k.cycles * MEMBER_BITS[k.holds[0]])
+        return Integers(matrix, lanes, groups[0], [tuple(k.holds) for k in fitting if groups[0] == row_group])
     except Unknown:
         return None

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from comp.ir import DTYPES, Builder, FloatType, Region, Value, bf16, f32, i32
+from comp_codegen.micro_kernels.specs import read_held
 from comp_codegen.weights.activations import RowLayout
 from comp_codegen.weights.formats import Format, cast, with_number
 from comp_codegen.weights.matching import Matrix
@@ -19,7 +20,7 @@ from comp_linalg.ops import MultiplyAdd
 from comp_std import arith
 from comp_std import math as functions
 
-MEMBER_BITS = {"i8": 8, "ui8": 8, "i16": 16}  # of the narrow types that weights can be unpacked to
+MEMBER_BITS = {"i8": 8, "i16": 16}  # of the narrow types that rounded rows can be held in
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,12 @@ class Integers(Format):
     Shifting and masking a word of numbers gives the members that meet one word of the rows.
     """
 
-    def __init__(self, matrix: Matrix, lanes: int, group: int, holds: tuple[str, ...]) -> None:
+    def __init__(self, matrix: Matrix, lanes: int, group: int, offers: Sequence[tuple[str, ...]]) -> None:
+        """`offers` are what the micro-kernels hold, quickest first."""
         super().__init__(matrix, lanes)
-        self.group, self.holds = group, holds
+        self.group = group
         self.bits, offset = _range(numbers := matrix.sample(matrix.numbers, group))
+        self.holds = next((holds for holds in offers if read_held(holds[1])[1] >= (1 << self.bits) - 1), ())
         self._numbers: Any = np.broadcast_to(numbers.astype(np.uint8) + np.uint8(offset), matrix.shape(group))
         self.sides = Sides.of(matrix, group, offset)
         is_even = matrix.summed[-1].extent.offset % (2 * group) == 0
@@ -77,7 +80,7 @@ class Integers(Format):
     @property
     def member_bits(self) -> int:
         """Of a number as the micro-kernel takes it."""
-        return MEMBER_BITS[self.holds[1]] if self.holds else 32
+        return MEMBER_BITS[self.holds[0]] if self.holds else 32
 
     @property
     def parts(self) -> int:
