@@ -46,7 +46,9 @@ def _verify_fields(op: Op) -> None:
 
 
 def _verify_group(op: Op, group: str, fields: list[Field], items: tuple) -> None:
-    if group in op.schema.varying:
+    if len(fields) == 1 and fields[0].arity == "many" and not op.schema.segmented:
+        fields = fields * len(items)
+    elif group in op.schema.varying:
         sizes = op.schema.sizes(op, group)
         limits = {"one": (1, 1), "optional": (0, 1), "many": (0, len(items))}
         fits = all(limits[f.arity][0] <= size <= limits[f.arity][1] for f, size in zip(fields, sizes, strict=True))

@@ -56,7 +56,7 @@ class Atom:
 
     @property
     def expr(self) -> Expr:
-        return _make(((self, 1),), 0)
+        return _alone(self)
 
     def __repr__(self) -> str:
         return self.text
@@ -240,6 +240,12 @@ def _make(terms: Terms, offset: int) -> Expr:
 ZERO, ONE = _make((), 0), _make((), 1)
 
 
+@_remembered
+def _alone(atom: Atom) -> Expr:
+    return _make(((atom, 1),), 0)
+
+
+@_remembered
 def expr(value: Expr | int) -> Expr:
     return value if isinstance(value, Expr) else _make((), int(value))
 

@@ -27,6 +27,7 @@ class Axis(NamedTuple):
         return ZERO if self.extent is ONE else self.var.expr
 
 
+@lru_cache(maxsize=1 << 10)
 def estimate(extent: Expr) -> int:
     """Its value if that is known, or else a likely one."""
     if extent.high < UNBOUNDED:

@@ -15,7 +15,7 @@ from comp_llvm.workers import Workers
 from comp_std.func import Func
 
 # Instructions for one module, which itself costs LLVM as much as thirty do. Small first ones start threads early.
-BATCH_SIZES = range(100, 301, 25)
+BATCH_SIZES = range(100, 501, 25)
 MOST_THREADS = 4  # Python cannot write functions fast enough for more.
 _NOTHING = Definition("nothing", "define void @nothing() #0 { ret void }", {}, 0, cold=False)
 

@@ -84,7 +84,14 @@ def make_shape(b: Builder, shape: Sequence[int], given: Sequence[Extent]) -> Val
 
 def tie(b: Builder, value: Value, given: Sequence[Extent]) -> Value:
     """The tensor, tied to its extents if its type has a `?`."""
-    return value if value.type.is_static else b.emit(TieShape, value, make_shape(b, value.type.shape, given))
+    static = value.type.shape
+    if DYNAMIC not in static:
+        return value
+    for operand in getattr(value.owner, "operands", ()):  # Most results have the shape of an operand.
+        if type(operand.owner) is TieShape and type((shape := operand.owner.shape).owner) is MakeRankedShape:
+            if shape.type.shape == static and filled(static, shape.owner.operands) == list(given):
+                return b.emit(TieShape, value, shape)
+    return b.emit(TieShape, value, make_shape(b, static, given))
 
 
 def untied(value: Value) -> Value:
