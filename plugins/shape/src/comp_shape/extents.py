@@ -88,9 +88,9 @@ def tie(b: Builder, value: Value, given: Sequence[Extent]) -> Value:
     if DYNAMIC not in static:
         return value
     for operand in getattr(value.owner, "operands", ()):  # Most results have the shape of an operand.
-        if type(operand.owner) is TieShape and type((shape := operand.owner.shape).owner) is MakeRankedShape:
-            if shape.type.shape == static and filled(static, shape.owner.operands) == list(given):
-                return b.emit(TieShape, value, shape)
+        made = operand.owner.shape.owner if type(operand.owner) is TieShape else None
+        if type(made) is MakeRankedShape and operand.type.shape == static and extents(operand) == list(given):
+            return b.emit(TieShape, value, made.results[0])
     return b.emit(TieShape, value, make_shape(b, static, given))
 
 

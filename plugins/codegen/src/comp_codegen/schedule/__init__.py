@@ -59,12 +59,12 @@ class Scheduler:
     def __init__(self, module: Op, context: Context) -> None:
         self._costs = CostModel.planning_for(module)
         self._contractions = Contractions(available(context.registry, self._costs.machine))
-        self._earlier = context.notes.pop(_FACTS, {})
+        earlier = context.notes.pop(_FACTS, {})  # Those that nothing has changed since `run` need no second look.
+        self._earlier = {op: facts for op, (snapshot, facts) in earlier.items() if snapshot == _snapshot(op)}
 
     def schedule(self, dispatch: Dispatch) -> tuple[Body, Tiling | Updates | Lines]:
         """Choose what is open, and check what is not. Returns the facts that the choices refer to."""
-        snapshot, facts = self._earlier.pop(dispatch, (None, None))
-        if snapshot is not None and snapshot == _snapshot(dispatch):  # Nothing has changed it since `run`.
+        if facts := self._earlier.pop(dispatch, None):
             return facts  # type: ignore[no-any-return]
         body, choice = Body(dispatch, self._costs), Choice(dispatch, DispatchSchedule)
         last, flops = body.block.terminator.prev, 0

@@ -1,4 +1,4 @@
-"""The pass `stablehlo-winograd`: 3×3 convolutions with constant weights, in up to four times fewer multiplications.
+"""A 3×3 convolution by tiles.
 
 A tile of m×m outputs is `A (G w Gᵀ ∘ B x Bᵀ) Aᵀ` (Lavin and Gray, after Toom and Cook), so the sum over the channels
 becomes (m + 2)² matrix products. The transforms are small products too.
@@ -10,43 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from comp.context import Context
-from comp.ir import Block, Builder, Op, Region, Value, f32
-from comp_linalg.costs import CostModel
+from comp.ir import Block, Builder, Region, f32
 from comp_stablehlo import tensors as t
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.tensors import Tensor, nn
 from comp_std import scf, tensor
 
 _POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 0.5, -2)}  # by m, beside infinity; these leave the least rounding error
-_LARGEST_INPUT, _LARGEST_WEIGHT = 2.0**60, 2.0**40  # with less, no transform overflows
+_LARGEST_INPUT = 2.0**60  # with less, no transform overflows
 
 
-def run(root: Op, context: Context) -> None:
-    for op in [op for op in root.walk() if isinstance(op, hlo.Convolution) and _is_plain(op)]:
-        batch, _, *image = (op.result.type.shape[d] for d in op.numbers.output)
-        inputs, outputs = (op.rhs.type.shape[d] for d in op.numbers.kernel[:2])
-        size = min([0, *_POINTS], key=lambda m: CostModel.of(op).convolution_cycles(m, batch, image, inputs, outputs))
-        if size and (known := _known(op.rhs)) is not None and abs(known).max() < _LARGEST_WEIGHT:
-            with t.building(Builder.before(op)):
-                op.replace_with([_convolved(op, size, known).value])
-
-
-def _is_plain(op: hlo.Convolution) -> bool:
-    types = [value.type for value in (op.lhs, op.rhs, op.result)]
-    if not all(type.is_static and type.size and type.element is f32 for type in types):
-        return False
-    steps = *op.window_strides, *op.lhs_dilation, *op.rhs_dilation, op.feature_group_count, op.batch_group_count
-    is_default = all("DEFAULT" in str(each) for each in op.attrs.get("precision_config") or ())
-    taps = [op.rhs.type.shape[d] for d in op.numbers.kernel_spatial_dimensions]
-    return taps == [3, 3] and set(steps) == {1} and not any(op.window_reversal) and is_default
-
-
-def _known(value: Value) -> Any:
-    owner: Any = value.owner
-    if type(owner) is hlo.Transpose and (known := _known(owner.operand)) is not None:
-        return known.transpose(owner.dims)
-    return owner.value.array if type(owner) is hlo.Constant else None
+def rewrite(op: hlo.Convolution, size: int, weights: Any) -> None:
+    with t.building(Builder.before(op)):
+        op.replace_with([_convolved(op, size, weights).value])
 
 
 def _transforms(size: int) -> list[Any]:
