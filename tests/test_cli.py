@@ -212,3 +212,12 @@ def test_a_long_compile_shows_progress_only_on_a_terminal(monkeypatch, terminal)
     monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
     comp.compile(MODEL, "vmla")
     assert re.fullmatch(r".*pass \d+ of \d+, inline.*\r\x1b\[K" * terminal, stream.getvalue())
+
+
+@pytest.mark.parametrize("target", ["cpu", "vmla"])
+def test_a_program_of_ordinary_types_does_not_import_ml_dtypes(target):
+    model = Path(__file__).parents[1] / "examples/classifier.mlir"
+    script = "import sys, comp.cli; sys.modules['ml_dtypes'] = None; comp.cli.main()"
+    command = [sys.executable, "-c", script, "run", model, "--input", "random", "--target", target]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.startswith("out0: 384x32xf32"), done.stderr

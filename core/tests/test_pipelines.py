@@ -171,15 +171,15 @@ def test_a_program_in_none_of_the_read_dialects_takes_the_most_general_pipeline(
     assert [step.name for step in choose_route(pipelines, {"func"}, "fast", None, None).steps] == ["b", "c"]
 
 
-def test_a_pass_that_lacks_what_it_needs_is_not_even_imported():
+def test_a_pass_that_lacks_what_it_needs_is_not_run():
     def grow(op, context):
         op.body.entry.insert(op.clone({}))
 
-    specs = [PassSpec("absent", "", "no_such_module:run", needs=("scf",)), PassSpec("liar", "", grow, needs=("scf",))]
+    specs = [PassSpec("liar", "", grow, needs=("scf",))]
     specs.append(PassSpec("wanted", "", note, needs=("scf", "builtin.module")))
     registry = Registry({"test": SimpleNamespace(comp_passes=hookimpl(lambda: specs))})
     module, context = comp.parse("module {}", registry=registry), comp.Context(registry)
-    run_steps(module, parse_passes("absent,liar,wanted", registry), context)
+    run_steps(module, parse_passes("liar,wanted", registry), context)
     assert context.notes["ran"] == [{}] and not module.body.entry.ops
     with pytest.raises(comp.Error, match="'liar' changed a module with none of what it needs: scf"):
         run_steps(module, parse_passes("liar", registry), context, verify_each=True)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from comp.files.literals import describe
+from comp.ir import float_limits
 
 
 def first_mismatch(left: Any, right: Any, rtol: float | None = None, atol: float | None = None) -> str | None:
@@ -25,7 +25,7 @@ def first_mismatch(left: Any, right: Any, rtol: float | None = None, atol: float
         wide = np.complex128 if left.dtype.kind == "c" else np.float64
         with np.errstate(all="ignore"):
             x, y = left.astype(wide), right.astype(wide)
-            rtol = float(ml_dtypes.finfo(left.dtype).eps) ** (2 / 3) if rtol is None else rtol
+            rtol = float(float_limits(left.dtype).eps) ** (2 / 3) if rtol is None else rtol
             atol = rtol * np.abs(y[np.isfinite(y)]).max(initial=0) if atol is None else atol
             wrong = ~np.isclose(x, y, rtol, atol, equal_nan=True)
     if not wrong.any():

@@ -9,11 +9,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from comp.errors import Error
 from comp.files import reading, replacing
+from comp.ir.types import dtype_named
 
 # NumPy saves f8E5M2 under a name that it cannot read back, and the other such types as plain bytes.
 _E5M2, _BYTE = b"{'descr': '<f1'", b"{'descr': '|V1'"
@@ -36,7 +36,9 @@ def _head(stream: Any) -> bytes:
 
 def _read(stream: Any) -> np.ndarray:
     if _E5M2 in _head(stream):
-        return _read(io.BufferedReader(io.BytesIO(stream.read().replace(_E5M2, _BYTE, 1)))).view(ml_dtypes.float8_e5m2)
+        return _read(io.BufferedReader(io.BytesIO(stream.read().replace(_E5M2, _BYTE, 1)))).view(
+            dtype_named("float8_e5m2")
+        )
     return np.lib.format.read_array(SimpleNamespace(read=stream.read))  # type: ignore[arg-type]
 
 

@@ -8,15 +8,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from comp.errors import Error, unknown
-from comp.ir import DTYPES, ELEMENT_TYPES
+from comp.ir import DTYPES, ELEMENT_TYPES, integer_limits
 from comp.program import ArraySpec
 from comp.text.limits import MAX_RANK
 
-_DTYPES = {str(element): dtype for element, dtype in DTYPES.items()}
+_ELEMENTS = {str(element): element for element in DTYPES}
 _TYPE = re.compile(r"((?:[0-9]{1,18}x)*)([A-Za-z][A-Za-z0-9<>]*)")
 _VALUES = re.compile(r"[-+.\[(\d]|(true|false|inf|infinity|nan)(?![\w.])", re.IGNORECASE)
 _WORD = re.compile(r"[^\s,\[\]]+")
@@ -34,10 +33,10 @@ def parse_literal(text: str, parameter: ArraySpec | None = None) -> np.ndarray:
         raise Error("the input is empty")
     declared = _TYPE.fullmatch(head.strip())
     shape: list[Any]
-    if declared and (equals or declared[2] in _DTYPES):
-        if declared[2] not in _DTYPES:
-            raise unknown("element type", declared[2], _DTYPES)
-        shape, dtype = [int(extent) for extent in declared[1].split("x")[:-1]], _DTYPES[declared[2]]
+    if declared and (equals or declared[2] in _ELEMENTS):
+        if declared[2] not in _ELEMENTS:
+            raise unknown("element type", declared[2], _ELEMENTS)
+        shape, dtype = [int(extent) for extent in declared[1].split("x")[:-1]], DTYPES[_ELEMENTS[declared[2]]]
     elif not equals and parameter and _VALUES.match(head):
         shape, dtype, values = _shape_for(parameter, head), np.dtype(parameter.dtype), head
     else:
@@ -128,7 +127,7 @@ def _parse_element(word: str, dtype: np.dtype[Any]) -> Any:
         if dtype.kind == "b":
             return _BOOLEANS[word.lower()]
         if "int" in dtype.name:
-            number, bounds = int(word, 16 if "x" in word else 10), ml_dtypes.iinfo(dtype)
+            number, bounds = int(word, 16 if "x" in word else 10), integer_limits(dtype)
             fits = bounds.min <= number <= bounds.max
         else:
             number = complex(word) if dtype.kind == "c" else float(word)

@@ -84,8 +84,8 @@ class PassSpec:
     `after` names passes that must come earlier, and is checked when a pipeline loads: a pipeline that
     runs one of them only later is refused, and so is a whole compile that lacks one.
     `removes` names dialects or ops of which none may be left, and is checked under `--verify-each`.
-    `needs` names dialects or ops without any of which the pass has nothing to do. It is then neither run nor imported,
-    which keeps a small program's first compile quick; `--verify-each` runs it anyway, to check that.
+    `needs` names dialects or ops without any of which the pass has nothing to do. It is then not run, which keeps
+    a small program's compile quick; `--verify-each` runs it anyway, to check that.
     """
 
     name: str

@@ -215,6 +215,16 @@ def dtype_named(name: str) -> np.dtype[Any]:
     return np.dtype(np.sctypeDict.get(name) or getattr(import_module("ml_dtypes"), name))
 
 
+def float_limits(dtype: Any) -> Any:
+    """`np.finfo`, for the types of ml_dtypes too."""
+    return import_module(np.dtype(dtype).type.__module__).finfo(dtype)
+
+
+def integer_limits(dtype: Any) -> Any:
+    """`np.iinfo`, likewise."""
+    return import_module(np.dtype(dtype).type.__module__).iinfo(dtype)
+
+
 DTYPES: dict[Type, np.dtype[Any]] = LazyDict(
     _DTYPE_NAMES.__contains__, lambda element: dtype_named(_DTYPE_NAMES[element]), _DTYPE_NAMES.keys
 )

@@ -23,9 +23,8 @@ def run_steps(
 ) -> None:
     """Run passes on a module, in place. `COMP_VERIFY=1` turns on `verify_each` everywhere."""
     verify_each = verify_each or os.environ.get("COMP_VERIFY") == "1"
-    for step in steps:  # A pass that cannot be imported stops the job before it starts, if it is sure to run.
-        if not step.spec.needs:
-            step.function  # noqa: B018
+    for step in steps:  # A pass that cannot be imported stops the job before it starts.
+        step.function  # noqa: B018
     present: set[str] | None = None  # the module's ops and dialects, for as long as no pass runs
     with collector_paused(), ieee_mode():
         for step in steps:

@@ -6,10 +6,9 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
-import ml_dtypes
 import numpy as np
 
-from comp.ir import DTYPES, FloatType, f16
+from comp.ir import DTYPES, FloatType, f16, float_limits
 from comp_llvm.numerics.exponents import BIAS, MANTISSA_BITS
 from comp_llvm.numerics.numbers import Numbers
 
@@ -31,7 +30,7 @@ class Format:
     @cache
     def of(type: FloatType) -> Format:
         dtype = DTYPES[type]
-        info = ml_dtypes.finfo(dtype)
+        info = float_limits(dtype)
         samples = np.array([info.max, math.inf, math.nan]).astype(dtype)
         largest, overflow, nan = samples.view(f"u{dtype.itemsize}").tolist()
         signed = info.nexp + info.nmant < type.width

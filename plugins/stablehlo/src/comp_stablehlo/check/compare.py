@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from comp.errors import Error
+from comp.ir import float_limits
 from comp.program import CustomCall
 
 Array = NDArray[Any]
@@ -43,7 +43,7 @@ def expect_close(call: CustomCall, *operands: Array) -> None:
 
 def ulp_distance(x: Array, y: Array) -> Array:
     """How many floats apart two arrays are. Infinities and NaNs match their like, and nothing else."""
-    info = ml_dtypes.finfo(x.dtype)
+    info = float_limits(x.dtype)
     sign = np.uint64(1 << info.bits - 1 if float(info.min) < 0 else 0)
     a, b = (array.view(f"u{array.itemsize}").astype(np.uint64) for array in (x, y))
     near, far = np.minimum(a & ~sign, b & ~sign), np.maximum(a & ~sign, b & ~sign)

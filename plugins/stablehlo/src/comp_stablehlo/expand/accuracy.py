@@ -9,9 +9,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-import ml_dtypes
-
-from comp.ir import DTYPES, Builder, ComplexType, Value, f32, f64
+from comp.ir import DTYPES, Builder, ComplexType, Value, f32, f64, float_limits
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.expand import doubled
 from comp_stablehlo.expand.terms import Term
@@ -53,7 +51,7 @@ def meet(op: Any, b: Builder) -> Value | None:
     promise = Promise(COMPLEX_ULPS) if is_complex else PROMISES[type(op)]
     ordinary = promise.ulps if part in (f32, f64) else min(promise.ulps, ROUNDED_ULPS)  # The others work in f32.
     best = ordinary if is_complex and part is f64 else min(ordinary, ROUNDED_ULPS)
-    epsilon = float(ml_dtypes.finfo(DTYPES[part]).eps)
+    epsilon = float(float_limits(DTYPES[part]).eps)
     allowed = max(asked.ulps, asked.rtol / epsilon, asked.atol / (promise.largest_result * epsilon))
     if asked.mode.case == "HIGHEST":
         allowed = best

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import ml_dtypes
-
-from comp.ir import DTYPES, ComplexType, FloatType, Value, element_type, i1
+from comp.ir import DTYPES, ComplexType, FloatType, Value, element_type, float_limits, i1
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.scalars.arithmetic import Arithmetic, is_unsigned, stored
@@ -167,16 +165,16 @@ def _compare(op: hlo.Compare, e: Arithmetic, x: Value, y: Value) -> Value:
 
 
 def _reduce_precision(op: hlo.ReducePrecision, e: Arithmetic, x: Value) -> Value:
-    own = ml_dtypes.finfo(DTYPES[element_type(x.type)])
+    own = float_limits(DTYPES[element_type(x.type)])
     wide = e.widen(x)
     element, bits = element_type(wide.type), e.bits(wide)
-    mantissa = ml_dtypes.finfo(DTYPES[element]).nmant
+    mantissa = float_limits(DTYPES[element]).nmant
     if op.mantissa_bits < own.nmant:
         dropped = mantissa - op.mantissa_bits
         is_odd = e(arith.AndI, e(arith.ShRUI, bits, dropped), 1)
         bits = e(arith.AndI, e(arith.AddI, bits, e(arith.AddI, is_odd, (1 << dropped - 1) - 1)), -(1 << dropped))
     rounded = e.cast(arith.Bitcast, bits, element)
-    if op.mantissa_bits < own.nmant and own.minexp > ml_dtypes.finfo(DTYPES[element]).minexp:
+    if op.mantissa_bits < own.nmant and own.minexp > float_limits(DTYPES[element]).minexp:
         # Widening made the type's subnormals normal, but they round to multiples of a fixed step.
         step = 2.0 ** (own.minexp - op.mantissa_bits)
         stepped = e(arith.MulF, e(math.RoundEven, e(arith.MulF, wide, 1 / step)), step)

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from comp.ir import DTYPES, ComplexType, IntegerType, i1
+from comp.ir import DTYPES, ComplexType, IntegerType, float_limits, i1, integer_limits
 from comp_stablehlo.dialects import chlo
 from comp_stablehlo.dialects import stablehlo as hlo
 from comp_stablehlo.tensors.tensor import Operand, Tensor, broadcast, elementwise, emit
@@ -120,7 +119,7 @@ def value_range(element: Any) -> tuple[Any, Any]:
         return False, True
     dtype = DTYPES[element]
     if hlo.kind_of(element) & hlo.INT:
-        return ml_dtypes.iinfo(dtype).min, ml_dtypes.iinfo(dtype).max
+        return integer_limits(dtype).min, integer_limits(dtype).max
     if np.isinf(np.float32(math.inf).astype(dtype)):
         return -math.inf, math.inf
-    return float(ml_dtypes.finfo(dtype).min), float(ml_dtypes.finfo(dtype).max)
+    return float(float_limits(dtype).min), float(float_limits(dtype).max)

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Literal
 
-import ml_dtypes
 import numpy as np
 
+from comp.ir import float_limits, integer_limits
 from comp_vmla.kernels.table import Array, DType
 
 Kind = Literal["bool", "signed", "unsigned", "float", "complex"]
@@ -28,10 +28,10 @@ def width_of(dtype: DType) -> int:
         case "bool":
             return 1
         case "float":
-            return int(ml_dtypes.finfo(dtype).bits)
+            return int(float_limits(dtype).bits)
         case "complex":
             return 8 * dtype.itemsize
-    return int(ml_dtypes.iinfo(dtype).bits)
+    return int(integer_limits(dtype).bits)
 
 
 @cache
@@ -78,7 +78,7 @@ def cast(x: Array, dtype: DType) -> Array:
 
 
 def _saturate(x: Array, dtype: DType) -> Array:
-    limits, integer = ml_dtypes.iinfo(dtype), working_type(dtype).type
+    limits, integer = integer_limits(dtype), working_type(dtype).type
     low, high = x <= float(limits.min), x >= float(limits.max)
     inside = np.where(low | high | np.isnan(x), 0, x).astype(integer)
     return np.where(low, integer(limits.min), np.where(high, integer(limits.max), inside))

@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Callable
 
-import ml_dtypes
 import numpy as np
 
+from comp.ir import float_limits
 from comp_vmla.kernels.elements import cast, from_bits, is_integer, kind_of, to_bits, widen, width_of
 from comp_vmla.kernels.table import KERNELS, Array, DType, Kernel, kernel
 
@@ -183,7 +183,7 @@ def compare(x: Array, y: Array, *, direction: str, total_order: bool = False) ->
 
 def _total_order_key(x: Array) -> Array:
     bits, sign = to_bits(x), 1 << (width_of(x.dtype) - 1)
-    if float(ml_dtypes.finfo(x.dtype).min) >= 0:  # the format has no sign bit
+    if float(float_limits(x.dtype).min) >= 0:  # the format has no sign bit
         return bits
     magnitude = (bits & (sign - 1)).astype(np.int64)
     if x.dtype.name.endswith("fnuz"):  # its one NaN has the bits of -0, and sorts as any negative NaN does
@@ -241,7 +241,7 @@ def count_leading_zeros(x: Array) -> Array:
 
 @kernel
 def reduce_precision(x: Array, *, exponent_bits: int, mantissa_bits: int) -> Array:
-    own = ml_dtypes.finfo(x.dtype)
+    own = float_limits(x.dtype)
     value = x.astype(np.float64)
     if mantissa_bits < own.nmant:
         exponent = np.maximum(np.frexp(value)[1] - 1, own.minexp)
