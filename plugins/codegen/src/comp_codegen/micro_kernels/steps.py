@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from comp.ir import FloatType, IntegerType, Value, VectorType, bf16, i8, i16
 from comp_affine import vector
 from comp_codegen.kernel import Function
@@ -31,9 +33,10 @@ def x86_small_bytes(f: Function, total: Value, row: Value, column: Value) -> Val
 
 def x86_nibbles(f: Function, total: Value, row: Value, column: Value) -> Value:
     """If `total` comes straight from such a step, this one's products join that one's before they are widened."""
-    halves, addition = _byte_products(f, column, row), total.owner
+    halves = _byte_products(f, column, row)
+    addition: Any = total.owner
     if type(addition) is arith.AddI and _is_intrinsic(addition.rhs, _X86_PAIRS):
-        earlier = addition.rhs.owner.operands[0]  # type: ignore[union-attr]
+        earlier = addition.rhs.owner.operands[0]
         if _steps_in(earlier) < _NIBBLE_STEPS:
             total, halves = addition.lhs, f.pure(arith.AddI, earlier, halves)
     return _add_pairs(f, total, halves, f.constant(1, halves.type))
@@ -81,7 +84,8 @@ def _is_intrinsic(value: Value, names: dict[int, str]) -> bool:
 
 
 def _steps_in(halves: Value) -> int:
-    return sum(map(_steps_in, halves.owner.operands)) if type(halves.owner) is arith.AddI else 1
+    addition: Any = halves.owner
+    return _steps_in(addition.lhs) + _steps_in(addition.rhs) if type(addition) is arith.AddI else 1
 
 
 def _held(f: Function, narrow: IntegerType | FloatType, *values: Value) -> list[Value]:
