@@ -42,3 +42,21 @@ def test_the_bits_do_not_depend_on_the_cores_that_are_planned_for(name):
     one, *others = (comp.compile(source, "cpu", cores=cores)["main"](*inputs) for cores in (1, 2, 64))
     for other in others:
         np.testing.assert_equal(other, one)
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("f32", "f"), ("f64", "d")])
+@pytest.mark.parametrize("period", [1.0, -2.0, 1024.0, 0.5, 3.0])
+def test_the_remainder_by_a_constant_is_exact(period, element, dtype):
+    info, rng = np.finfo(dtype), np.random.default_rng(0)
+    edges = [0, info.smallest_subnormal, info.max, np.inf, np.nan, period, 4 * period, np.nextafter(period, 0)]
+    x = np.concatenate([edges, rng.random(200) * 2.0 ** rng.integers(-8, 60, 200)]).astype(dtype)
+    x, kind = np.concatenate([x, -x]), f"tensor<416x{element}>"
+    result = comp.compile(f"""func.func @main(%x: {kind}) -> {kind} {{
+      %period = stablehlo.constant dense<{period}> : {kind}
+      %y = stablehlo.remainder %x, %period : {kind}
+      return %y : {kind}
+    }}""")["main"](x)
+    with np.errstate(invalid="ignore"):
+        expected = np.fmod(x, x.dtype.type(period))
+    np.testing.assert_array_equal(result, expected)
+    assert (np.signbit(result) == np.signbit(expected))[np.isfinite(x)].all()

@@ -69,7 +69,6 @@ def _intrinsic(name: str) -> Routine:
 ROUTINES: dict[type[Op], Routine] = {
     **{op: _intrinsic(name) for op, name in INTRINSICS.items()},
     arith.NegF: Numbers.__neg__,
-    arith.RemF: angles.fmod,
     arith.FloorDivSI: integers.floor_divide,
     arith.CeilDivSI: integers.ceil_divide,
     arith.CeilDivUI: integers.ceil_divide_unsigned,
@@ -139,6 +138,13 @@ def _regrouped(e: Emitter, op: vector.Bitcast) -> str:
 @rule(*ROUTINES)
 def _routine(e: Emitter, op: Op) -> str:
     return as_result(op, ROUTINES[type(op)](*[computable(e, operand) for operand in op.operands]))
+
+
+@rule(arith.RemF)
+def _remainder(e: Emitter, op: Op) -> str:
+    x, period = computable(e, op.operands[0]), known_number(op.operands[1])
+    quick = None if period is None else angles.fmod_by(x, period)
+    return as_result(op, angles.fmod(x, computable(e, op.operands[1])) if quick is None else quick)
 
 
 @rule(math.PowF)

@@ -84,6 +84,13 @@ def atan(x: Numbers) -> Numbers:
     return _first_quadrant(abs(x), x.like(1)).intrinsic("copysign", x)
 
 
+def fmod_by(x: Numbers, period: float) -> Numbers | None:
+    """For a constant power of two from 1 up, which divides exactly and so needs no correction."""
+    if abs(period) < 1 or abs(math.frexp(period)[0]) != 0.5:
+        return None
+    return (x - (x / period).intrinsic("trunc") * period).intrinsic("copysign", x)
+
+
 @inline_with_fma
 def fmod(x: Numbers, y: Numbers) -> Numbers:
     """Exact: a quotient that has a unit's place is the right one or the next, and either remainder is a float."""
