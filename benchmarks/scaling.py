@@ -17,6 +17,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from time import process_time
 
@@ -123,6 +124,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
 def measure(shape: str, ops: int, target: str) -> dict[str, float]:
     """Seconds of CPU time by step, and the bytes by which the compile raised the peak memory."""
     comp.compile(comp.parse(SHAPES[shape](30)), target)  # Imports the passes: a module is never cached.
+    import_module("comp_hal_cpu.library.concatenation")  # Only large ones use it, and its import is no growth.
     text = SHAPES[shape](ops)
     seconds: Counter[str] = Counter()
     before, clock = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, process_time()
