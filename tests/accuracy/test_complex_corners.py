@@ -13,10 +13,15 @@ def moved(z, step):
     return np.array([complex(item.real + step, item.imag) for item in z], z.dtype)
 
 
+def exp(z):
+    """StableHLO's own tests give an infinite angle no value."""
+    return np.where(np.isinf(z.imag), complex(np.nan, np.nan), np.exp(z))
+
+
 FUNCTIONS = {
     "stablehlo.sqrt": np.sqrt,
-    "stablehlo.exponential": lambda z: np.where(np.isinf(z.imag), complex(np.nan, np.nan), np.exp(z)),
-    "stablehlo.exponential_minus_one": lambda z: np.where(z == 0, z, moved(np.exp(z), -1)),
+    "stablehlo.exponential": exp,
+    "stablehlo.exponential_minus_one": lambda z: np.where(z == 0, z, moved(exp(z), -1)),
     "stablehlo.log": np.log,
     "stablehlo.log_plus_one": lambda z: np.log(moved(z, 1)),
     "stablehlo.sine": np.sin,

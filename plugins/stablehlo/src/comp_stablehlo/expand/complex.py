@@ -125,7 +125,7 @@ def exp2(z: Pair) -> Pair:
 
 def expm1(z: Pair) -> Pair:
     x, y = z
-    half, whole = fn.sin(0.5 * y), exp(z)
+    half, whole = fn.sin(0.5 * y), exponential(z)
     return Pair(where(abs(x) < 1, fn.expm1(x) * fn.cos(y) - 2 * half * half, whole.re - 1), whole.im)
 
 
