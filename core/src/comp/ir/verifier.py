@@ -46,7 +46,7 @@ def _verify_fields(op: Op) -> None:
 
 
 def _verify_group(op: Op, group: str, fields: list[Field], items: tuple) -> None:
-    if len(fields) == 1 and fields[0].arity == "many" and not op.schema.segmented:
+    if len(fields) == 1 and fields[0].arity == "many":
         fields = fields * len(items)
     elif group in op.schema.varying:
         sizes = op.schema.sizes(op, group)

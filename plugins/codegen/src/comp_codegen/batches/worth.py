@@ -31,11 +31,11 @@ def may_gain(function: Op) -> bool:
     ops = function.walk()
     if any(isinstance(op, scf.While) for op in ops):
         return True
-    moved = {value.type for op in ops if type(op) in _MOVERS for value in (*op.operands, *op.results)}
-    rows = [[extent for extent in getattr(type, "shape", ()) if extent != 1] for type in moved]
-    return len(ops) >= CostModel.least_batched_ops and any(
-        len(row) > 1 and row[-1] < CostModel.least_run_elements for row in rows
-    )
+    if len(ops) < CostModel.least_batched_ops:
+        return False
+    shapes = {shape_of(value) for op in ops if type(op) in _MOVERS for value in (*op.operands, *op.results)}
+    rows = [[extent for extent in shape if extent != 1] for shape in shapes]
+    return any(len(row) > 1 and row[-1] < CostModel.least_run_elements for row in rows)
 
 
 def is_small(op: Any, batch: Batch) -> bool:

@@ -59,15 +59,20 @@ def _factor(indexer: Indexer, operand: Value) -> _Factor | None:
     last = whole.variables[-1]
     source, at = indexer.origin(operand, tuple(whole.indices))
     dims = [dim for dim, each in enumerate(at) if last in each.variables]
-    op: Any = source.owner
-    while isinstance(op, View) and (op.fallback is None or splat_of(op.fallback) == 0):
-        op = op.source.owner
+    op: Any = _under_views(source).owner
     if type(op) not in (arith.ExtSI, arith.ExtUI, arith.ExtF) or not isinstance(whole.shape[-1], int) or len(dims) != 1:
         return None
     is_whole = at[dims[0]].atom is last and source.type.shape[dims[0]] == operand.type.shape[-1]
     if not is_whole or not is_plain(at, whole.variables):
         return None
     return _Factor(source, as_extents(indexer, indexer.shape(source)), whole.shape, at, dims[0], op)
+
+
+def _under_views(value: Value) -> Value:
+    """What it only moves, or pads with zeros."""
+    while isinstance(op := value.owner, View) and (op.fallback is None or splat_of(op.fallback) == 0):
+        value = op.source
+    return value
 
 
 def _groupings(op: Contract, rows: _Factor, columns: _Factor, context: Context) -> Iterator[_Grouping]:
@@ -105,9 +110,7 @@ def _range(bits: int, is_signed: bool) -> tuple[int, int]:
 
 def _known_range(value: Value, is_signed: bool) -> tuple[int, int] | None:
     """Of a constant's numbers, and of the zeros that may pad them."""
-    while isinstance(op := value.owner, View) and (op.fallback is None or splat_of(op.fallback) == 0):
-        value = op.source
-    if not isinstance(held := constant_of(value), DenseAttr) or value.type.element is not i8:
+    if not isinstance(held := constant_of(_under_views(value)), DenseAttr) or value.type.element is not i8:
         return None
     numbers = held.data.view("i1" if is_signed else "u1")
     return int(numbers.min(initial=0)), int(numbers.max(initial=0))

@@ -35,7 +35,7 @@ def x86_nibbles(f: Function, total: Value, row: Value, column: Value) -> Value:
     """If `total` comes straight from such a step, this one's products join that one's before they are widened."""
     halves = _byte_products(f, column, row)
     addition: Any = total.owner
-    if type(addition) is arith.AddI and _is_intrinsic(addition.rhs, _X86_PAIRS):
+    if type(addition) is arith.AddI and _is_sum_of_pairs(addition.rhs):
         earlier = addition.rhs.owner.operands[0]
         if _steps_in(earlier) < _NIBBLE_STEPS:
             total, halves = addition.lhs, f.pure(arith.AddI, earlier, halves)
@@ -79,8 +79,8 @@ def _byte_products(f: Function, unsigned: Value, signed: Value) -> Value:
     return f.pure(vector.Intrinsic, *_held(f, i8, unsigned, signed), type=kind, name=_X86_BYTES[lanes])
 
 
-def _is_intrinsic(value: Value, names: dict[int, str]) -> bool:
-    return type(value.owner) is vector.Intrinsic and value.owner.name in names.values()
+def _is_sum_of_pairs(value: Value) -> bool:
+    return type(value.owner) is vector.Intrinsic and value.owner.name in _X86_PAIRS.values()
 
 
 def _steps_in(halves: Value) -> int:
