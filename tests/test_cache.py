@@ -113,4 +113,4 @@ def test_a_load_imports_neither_a_code_generator_nor_the_narrow_types(folder):
     result()
     script = f"import sys, comp; comp.compile({SOURCE!r}); print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"ml_dtypes", "comp_llvm.emit", "comp_stablehlo.dialects.base"}.isdisjoint(imported)
+    assert {"ml_dtypes", "llvmlite", "yaml", "comp.text", "comp_stablehlo.dialects.base"}.isdisjoint(imported)

@@ -14,6 +14,8 @@ from comp.moved import RELEASED_OPTIONS, RELEASED_SETTINGS
 if TYPE_CHECKING:
     from comp.registry import Registry
 
+DEFAULT_TARGET = "cpu"
+
 
 _KEYWORDS = ("target", "pipeline", "target_pipeline", "pipelines", "params", "registry")
 _EXPECTED = {bool: "True or False", int: "an integer", float: "a number", str: "text"}

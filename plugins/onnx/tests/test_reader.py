@@ -35,7 +35,9 @@ def test_external_data_is_mapped(external, normal):
     np.testing.assert_allclose(compiled(path)(x), x @ w, atol=1e-5)
 
 
-def test_the_cache_sees_external_data_change(external, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_cache_sees_external_data_change(external, tmp_path, monkeypatch, is_large):
+    monkeypatch.setattr("comp.files.sources._LARGE_FILE", 1 if is_large else 1 << 30)
     monkeypatch.setenv("COMP_CACHE", str(tmp_path / "cache"))
     (path, w), x = external, np.eye(40, dtype=np.float32)
     for scale in (1, 2):
@@ -43,7 +45,14 @@ def test_the_cache_sees_external_data_change(external, tmp_path, monkeypatch):
         (path.parent / "new").replace(path.parent / "m.data")
         for _ in range(2):
             np.testing.assert_array_equal(compiled(path)(x), w * scale)
-    assert len(list((tmp_path / "cache").iterdir())) == 2
+    assert len(list((tmp_path / "cache").glob("*.comp"))) == 2
+
+
+def test_equal_small_constants_are_read_once(model):
+    nodes = "a = Constant<value = float {2}>() b = Constant<value = float {2}>() c = Constant<value = float {3}>()"
+    made = model(f"(float x) => (y) {{ {nodes} p = Mul(x, a) q = Add(p, b) y = Mul(q, c) }}")
+    assert str(comp.parse(made.SerializeToString())).count("onnx.Constant") == 2
+    assert compiled(made)(5.0) == 36
 
 
 def test_both_files_may_be_links_into_one_folder(external, tmp_path):

@@ -9,12 +9,13 @@ from comp.cli.options import File, FunctionName, Inputs, entry_name, read_input,
 from comp.cli.table import print_table
 from comp.compare.divergence import Comparison
 from comp.compare.loss import Loss
+from comp.context import DEFAULT_TARGET
 from comp.driver.job import Job
 from comp.errors import Error
 from comp.files.arguments import RANDOM, read_arguments
 from comp.files.sources import read_module
 from comp.ir import Module
-from comp.pipelines.route import DEFAULT_TARGET, choose_target
+from comp.pipelines.route import choose_target
 from comp.program import as_tuple
 
 REFERENCE_TARGET = "vmla"

@@ -6,6 +6,7 @@ Whatever goes wrong with it costs a compile, and nothing else.
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import time
@@ -49,7 +50,7 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
     installed = all(plugin.version or plugin.name == KERNEL for plugin in registry.plugins.values())
     if folder is None or target.fingerprint is None or not installed:
         return None
-    companions = [state for path in source.companions(registry) for state in _file_states(path)]
+    companions = [state for path in _companions(source, registry) for state in _file_states(path)]
     if len(source.contents) + size_of(settings.params) + sum(size for _, size, _ in companions) > MAX_BYTES // 2:
         return None
     facts = [
@@ -69,6 +70,18 @@ def entry_for(source: Input, target: TargetSpec, context: Context, choices: Iter
     return folder / f"{digest.hexdigest()}.comp"
 
 
+def _companions(source: Input, registry: Registry) -> list[str]:
+    """Searching a large file for their names would take longer than loading its program."""
+    if isinstance(source.contents, (str, bytes)):
+        paths = source.companions(registry)
+    else:
+        digest = hashlib.sha256(
+            ascii((_plugin_stamp(registry), os.path.abspath(source.name), source.identity)).encode()
+        )
+        paths = json.loads(remembered(digest.hexdigest(), lambda: json.dumps(source.companions(registry)).encode()))
+    return list(filter(os.path.isfile, paths))
+
+
 def fetch(entry: Path, context: Context) -> Program | None:
     try:
         program = load_in(context, entry)
@@ -83,6 +96,7 @@ def store(entry: Path, program: Program) -> None:
     with suppress(OSError, Error):
         entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         program.save(entry)
+        entry.chmod(0o400)  # so that a loader may map it
     with suppress(OSError):
         _evict(entry.parent)
 

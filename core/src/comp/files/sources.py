@@ -16,7 +16,6 @@ from comp.ir import Module, verify
 from comp.ir.collector import collector_paused
 from comp.ir.float_mode import ieee_mode
 from comp.registry import Registry
-from comp.text import parse_module
 
 HEAD_BYTES = 64
 _LARGE_FILE = 16 << 20
@@ -81,10 +80,10 @@ class Input:
         return next((spec for spec in formats if resolve(spec.matches)(self.head)), None)
 
     def companions(self, registry: Registry) -> list[str]:
-        """The other files that reading it may open."""
+        """The other files that reading it may open, whether or not they exist."""
         spec = self.format_in(registry)
         found = resolve(spec.companions)(self.contents, self.name) if spec and spec.companions else ()
-        return sorted(os.path.abspath(path) for path in found if os.path.isfile(path))
+        return sorted(map(os.path.abspath, found))
 
 
 class _LargeFile(Input):
@@ -120,6 +119,8 @@ def _read_unverified(source: Input, registry: Registry) -> Module:
     text = decode(data, source.name) if isinstance(data, bytes) else data.removeprefix("\ufeff")
     if not text or text.isspace():
         raise Error(f"{source.name} is empty")
+    from comp.text import parse_module  # A program from the cache needs no parser.
+
     return parse_module(text, registry, source.name)
 
 

@@ -118,4 +118,7 @@ def attributes_key(attrs: Mapping[str, Any]) -> Hashable:
     """A key that is equal for equal attributes. Floats go by their bits, since Python has `0.0 == -0.0`."""
     if not attrs:
         return None
-    return frozenset([(name, _bits(value) if isinstance(value, _NUMBERS) else value) for name, value in attrs.items()])
+    for value in attrs.values():
+        if isinstance(value, _NUMBERS):
+            return frozenset([(name, _bits(v) if isinstance(v, _NUMBERS) else v) for name, v in attrs.items()])
+    return frozenset(attrs.items())

@@ -58,26 +58,39 @@ class Builder:
         **attrs: Any,
     ) -> AnyOp:
         """Give a value for each operand field (a sequence for `Operands`), and attributes by their fields' names."""
-        schema = cls.schema
-        if attrs:
-            renamed = schema.renamed
-            attrs = {renamed.get(name, name): value for name, value in attrs.items() if value is not None}
+        return self._create(cls, operands, types, attrs, regions, successors)  # type: ignore[no-any-return]
+
+    def emit(
+        self,
+        cls: Any,
+        /,
+        *operands: Any,
+        type: Type | None = None,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Block] = (),
+        **attrs: Any,
+    ) -> Value:
+        """Like `create`, for an op with one result, which it returns."""
+        op: Op = self._create(cls, operands, None if type is None else (type,), attrs, regions, successors)
+        return op.results[0]
+
+    def _create(self, cls: Any, operands: Any, types: Any, fields: Any, regions: Any, successors: Any) -> Any:
+        schema, attrs = cls.schema, {}
+        for name, value in fields.items():
+            if value is not None:
+                attrs[schema.renamed.get(name, name)] = value
         if schema.variadic:
-            groups = [() if given is None else (given,) if type(given) is Value else tuple(given) for given in operands]
-            operands = tuple([value for group in groups for value in group])
+            groups, operands, sizes = operands, [], [0] * len(schema.operands)
+            for position, given in enumerate(groups):
+                if given is not None:
+                    group = (given,) if type(given) is Value else tuple(given)
+                    operands += group
+                    sizes[position : position + 1] = (len(group),)
             if schema.segmented:
-                attrs[SEGMENTS] = tuple(map(len, groups)) + (0,) * (len(schema.operands) - len(groups))
+                attrs[SEGMENTS] = tuple(sizes)
         if types is None:
             types = cls.result_types(operands, attrs)
         return self.insert(cls(operands, types, attrs, regions, successors, self.loc))
-
-    def emit(self, cls: Any, /, *operands: Any, type: Type | None = None, **attrs: Any) -> Value:
-        """Like `create`, for an op with one result, which it returns."""
-        types = None if type is None else (type,)
-        if attrs or cls.schema.variadic:
-            return self.create(cls, *operands, types=types, **attrs).results[0]  # type: ignore[no-any-return]
-        op = cls(operands, types or cls.result_types(operands, attrs), attrs, (), (), self.loc)
-        return self.insert(op).results[0]  # type: ignore[no-any-return]
 
     def inline(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
         """Copy a block's ops here, and return what its terminator would have passed on."""

@@ -56,6 +56,10 @@ class Value(Generic[T]):
         return f"<%{self.name or self.index} : {self.type} of {self.owner!r}>"
 
 
+def _values(types: Iterable[Type], owner: Op | Block) -> tuple[Value, ...]:
+    return tuple([Value(type, owner, position) for position, type in enumerate(types)]) if types else ()
+
+
 class Op:
     """The base of all ops; `Dialect.op` turns a subclass's annotations into its fields.
 
@@ -89,14 +93,14 @@ class Op:
         self.operands: tuple[Value, ...] = tuple(operands)
         for operand in self.operands:
             uses = operand.uses
-            uses[self] = uses.get(self, 0) + 1
-        self.results: tuple[Value, ...] = (
-            (Value(types[0], self, 0),) if len(types) == 1 else tuple([Value(t, self, i) for i, t in enumerate(types)])
-        )
+            uses[self] = uses[self] + 1 if self in uses else 1
+        self.results: tuple[Value, ...] = (Value(types[0], self, 0),) if len(types) == 1 else _values(types, self)
         self.attrs: dict[str, Any] = {} if attrs is None else attrs
-        self.regions: tuple[Region, ...] = tuple(regions)
-        for region in self.regions:
-            region.op = self
+        self.regions: tuple[Region, ...] = ()
+        if regions:
+            self.regions = tuple(regions)
+            for region in self.regions:
+                region.op = self
         self.successors: tuple[Block, ...] = tuple(successors)
         self.loc = loc
         self.block: Block = None  # type: ignore[assignment]  # None only while detached
@@ -199,7 +203,7 @@ class Op:
 
     def walk(self) -> list[Op]:
         """It and every op inside it, parents first. The list is a snapshot: the IR may change meanwhile."""
-        return self._gather([self])
+        return self._gather([self]) if self.regions else [self]
 
     def _gather(self, found: list[Op]) -> list[Op]:
         for region in self.regions:
@@ -233,7 +237,7 @@ class Block:
     __slots__ = ("args", "first", "last", "region")
 
     def __init__(self, types: Iterable[Type] = ()) -> None:
-        self.args: list[Value] = [Value(type, self, i) for i, type in enumerate(types)]
+        self.args: list[Value] = list(_values(types, self))
         self.first: Op | None = None
         self.last: Op | None = None
         self.region: Region | None = None

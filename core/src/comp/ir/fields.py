@@ -195,10 +195,11 @@ class Schema:
 
         def get(op: Op) -> Any:
             sizes = op.attrs[SEGMENTS] if is_segmented else self.sizes(op, group)
-            if not sizes[position]:
+            size = sizes[position]
+            if not size:
                 return () if is_many else None
-            start = sum(sizes[:position])
-            return getattr(op, group)[slice(start, start + sizes[position]) if is_many else start]
+            start, items = sum(sizes[:position]), getattr(op, group)
+            return items[start : start + size] if is_many else items[start]
 
         return get
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Set
 from dataclasses import dataclass
 
+from comp.context import DEFAULT_TARGET
 from comp.errors import Error
 from comp.hooks import TargetSpec
 from comp.pipelines.catalog import Catalog
 from comp.pipelines.steps import Pipeline, Step, check_order
-
-DEFAULT_TARGET = "cpu"
 
 
 @dataclass(frozen=True)

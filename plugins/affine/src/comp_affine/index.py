@@ -11,23 +11,25 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar, Self
-from weakref import WeakValueDictionary
+
+from comp_affine.interning import WeakTable
 
 UNBOUNDED = 1 << 62
 """Bounds are clipped to plus or minus this."""
 
-_interned: WeakValueDictionary[Any, Any] = WeakValueDictionary()
+_interned = WeakTable()
 # A compile asks the same few questions many times. The table above stays the judge of identity, so these may forget.
 _remembered = lru_cache(maxsize=1 << 12)
 
 
 class Atom:
-    """A term that is not a sum. It lies in `[low, high]`; `text` spells and orders it."""
+    """A term that is not a sum. It lies in `[low, high]`; `text` spells and orders it; `expr` is it alone."""
 
-    __slots__ = ("__weakref__", "high", "low", "parts", "text", "variables")
+    __slots__ = ("__weakref__", "expr", "high", "low", "parts", "text", "variables")
     low: int
     high: int
     text: str
+    expr: Expr
     parts: tuple[Expr, ...]
     variables: frozenset[Var]
     spelling: ClassVar[str]
@@ -42,8 +44,14 @@ class Atom:
             low, high = atom.bounds()
             atom.low, atom.high = max(low, -UNBOUNDED), min(high, UNBOUNDED)
             atom.text = atom.spell()
-            atom = _interned.setdefault((cls, parts), atom)
+            atom = atom.interned((cls, parts))
         return atom
+
+    def interned(self, key: Any) -> Self:
+        alone = self.expr = Expr()
+        alone.terms, alone.offset, alone.atom = ((self, 1),), 0, self
+        alone.low, alone.high, alone.variables = max(self.low, -UNBOUNDED), min(self.high, UNBOUNDED), self.variables
+        return _interned.add(key, self)  # type: ignore[no-any-return]
 
     def bounds(self) -> tuple[int, int]:
         raise NotImplementedError
@@ -53,10 +61,6 @@ class Atom:
 
     def rebuild(self, parts: list[Expr]) -> Expr:
         raise NotImplementedError
-
-    @property
-    def expr(self) -> Expr:
-        return _alone(self)
 
     def __repr__(self) -> str:
         return self.text
@@ -177,7 +181,7 @@ class Expr:
                 parts.append((values[atom], factor))
             else:
                 parts.append((atom.rebuild([part.substitute(values) for part in atom.parts]), factor))
-        return weighted_sum(parts, self.offset)
+        return _sum(tuple(parts), self.offset)
 
     def __add__(self, other: Expr | int) -> Expr:
         if isinstance(other, int):
@@ -190,7 +194,7 @@ class Expr:
         return self * -1
 
     def __sub__(self, other: Expr | int) -> Expr:
-        return self + -other if isinstance(other, int) else weighted_sum(((self, 1), (other, -1)))
+        return self + -other if isinstance(other, int) else _sum(((self, 1), (other, -1)), 0)
 
     def __rsub__(self, other: int) -> Expr:
         return -self + other
@@ -219,30 +223,26 @@ class Expr:
 
 @_remembered
 def _make(terms: Terms, offset: int) -> Expr:
-    made: Expr | None = _interned.get((terms, offset))
-    if made is None:
-        made = Expr()
-        made.terms, made.offset = terms, offset
-        made.atom = terms[0][0] if len(terms) == 1 and terms[0][1] == 1 and not offset else None
-        low = high = offset
-        open_below = open_above = False
-        for atom, factor in terms:
-            least, most = (atom.low, atom.high) if factor > 0 else (-atom.high, -atom.low)
-            low, high = low + abs(factor) * least, high + abs(factor) * most
-            open_below, open_above = open_below or least == -UNBOUNDED, open_above or most == UNBOUNDED
-        made.low = -UNBOUNDED if open_below else max(low, -UNBOUNDED)
-        made.high = UNBOUNDED if open_above else min(high, UNBOUNDED)
-        made.variables = frozenset().union(*[atom.variables for atom, _ in terms])
-        made = _interned.setdefault((terms, offset), made)
-    return made
+    if not offset and len(terms) == 1 and terms[0][1] == 1:
+        return terms[0][0].expr
+    made = Expr()
+    made.terms, made.offset, made.atom = terms, offset, None
+    low = high = offset
+    open_below = open_above = False
+    variables = _NO_VARIABLES
+    for atom, factor in terms:
+        least, most = (atom.low, atom.high) if factor > 0 else (-atom.high, -atom.low)
+        low, high = low + abs(factor) * least, high + abs(factor) * most
+        open_below, open_above = open_below or least == -UNBOUNDED, open_above or most == UNBOUNDED
+        variables = variables | atom.variables if variables else atom.variables
+    made.low = -UNBOUNDED if open_below or low < -UNBOUNDED else low
+    made.high = UNBOUNDED if open_above or high > UNBOUNDED else high
+    made.variables = variables
+    return _interned.add((terms, offset), made)  # type: ignore[no-any-return]
 
 
+_NO_VARIABLES: frozenset[Var] = frozenset()
 ZERO, ONE = _make((), 0), _make((), 1)
-
-
-@_remembered
-def _alone(atom: Atom) -> Expr:
-    return _make(((atom, 1),), 0)
 
 
 @_remembered
@@ -258,7 +258,7 @@ def variable(name: str, low: int = -UNBOUNDED, high: int = UNBOUNDED, limit: Exp
         made = Var()
         made.text, made.low, made.high, made.limit, made.parts = name, low, high, limit, ()
         made.variables = frozenset((made,))
-        made = _interned.setdefault(key, made)
+        made = made.interned(key)
     return made
 
 

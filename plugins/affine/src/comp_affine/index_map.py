@@ -7,6 +7,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from comp.ir import codecs
@@ -16,7 +17,7 @@ from comp_affine.index import UNBOUNDED, Expr, Var, expr, maximum, minimum, vari
 _NAME = operator.attrgetter("text")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)  # Never change one. A frozen class takes three times as long to build.
 class IndexMap:
     """Expressions over `variables`, which the op binds in order. It applies only where no guard is negative.
 
@@ -30,12 +31,16 @@ class IndexMap:
     @staticmethod
     def over_used(results: Iterable[Expr]) -> IndexMap:
         """The map whose variables are the ones that `results` use."""
-        results = tuple(results)
-        return IndexMap(tuple(sorted({v for result in results for v in result.variables}, key=_NAME)), results)
+        return _over_used(tuple(results))
 
     def __str__(self) -> str:
         text = f"({', '.join(map(_declaration, self.variables))}) -> ({', '.join(map(str, self.results))})"
         return f"{text} if ({', '.join(map(str, self.guards))})" if self.guards else text
+
+
+@lru_cache(maxsize=1 << 10)
+def _over_used(results: tuple[Expr, ...]) -> IndexMap:
+    return IndexMap(tuple(sorted({v for result in results for v in result.variables}, key=_NAME)), results)
 
 
 def _declaration(v: Var) -> str:

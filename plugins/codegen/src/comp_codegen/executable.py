@@ -27,7 +27,7 @@ class Library:
         self._context = context
         self._observers = [resolve(spec.observe) for spec in context.registry.specs(KernelObserverSpec).values()]
         self._subroutines: dict[Hashable, str] = {}
-        self._shared: dict[Hashable, Func] = {}
+        self._kernels: dict[Hashable, dict[Hashable, Func]] = {}  # by their outline, and then by all that they do
 
     def name(self, prefix: str) -> str:
         self._count += 1
@@ -35,15 +35,23 @@ class Library:
 
     def add(self, function: Op) -> None:
         call_formulas(function, self)
+        self._insert(function)
+
+    def _insert(self, function: Op) -> None:
         self._block.insert(function)
         for observe in self._observers:
             observe(function, self._context)
 
     def share(self, function: Func) -> Func:
-        """Add a function, or give the equal one that was shared before."""
-        found = self._shared.setdefault(block_structure(function.entry, {}), function)
+        """Add a kernel, or give the equal one that came before. Dispatches that differ may still compute alike."""
+        call_formulas(function, self)
+        alike = self._kernels.setdefault((function.function_type, len(function.entry.ops), *function.attrs), {})
+        if None in alike:  # The first of an outline is looked at closely only once there is a second.
+            first = alike.pop(None)
+            alike[block_structure(first.entry, {})] = first
+        found = alike.setdefault(block_structure(function.entry, {}) if alike else None, function)
         if found is function:
-            self.add(function)
+            self._insert(function)
         return found
 
     def subroutine(self, prefix: str, key: Hashable, loc: Location, build: Callable[[Function], Values | None]) -> str:

@@ -97,11 +97,13 @@ class Function:
 
     def _place(self, key: Hashable, cls: Any, operands: Values, type: Any, attrs: dict[str, Any], depth: int) -> Value:
         depths = self._depths
-        depth = max(depth, self._least_depth) if operands else depth
+        if operands and depth < self._least_depth:
+            depth = self._least_depth
         for operand in operands:
-            depth = max(depth, depths.get(operand, 0))
+            if depths.get(operand, 0) > depth:
+                depth = depths[operand]
         scope = self._scopes[depth]
-        op = cls(operands, (type,) if type else cls.result_types(operands, attrs), attrs, loc=self.loc)
+        op = cls(operands, (type,) if type else cls.result_types(operands, attrs), attrs, (), (), self.loc)
         scope.block.insert(op)
         scope.keys.append(key)
         for result in op.results:
@@ -117,7 +119,7 @@ class Function:
 
     def effect(self, cls: Any, *operands: Value, types: Sequence[Type] = (), regions: Any = (), **attrs: Any) -> Op:
         """An op that stays where it is."""
-        op: Op = cls(operands, types, attrs, regions, loc=self.loc)
+        op: Op = cls(operands, types, attrs, regions, (), self.loc)
         self._scopes[-1].block.insert(op)
         for result in op.results:
             self._depths[result] = self.depth

@@ -101,7 +101,7 @@ class Indexer:
         self.scalars: dict[Value, Var] = {}
         self._shapes: dict[Any, Index] = {}
         self._serials: dict[Any, int] = {}
-        self._mapped: dict[tuple[Any, Index], Mapped] = {}
+        self._mapped: dict[tuple[Any, tuple[Value, ...], Index], Mapped] = {}
         for op in ops:
             self.learn(op)
 
@@ -156,10 +156,9 @@ class Indexer:
         return tuple([expr(extent) if isinstance(extent, int) else self.scalar(extent, 0) for extent in given])
 
     def scalar(self, value: Value, low: int) -> Expr:
-        known = arith.integer_of(value)
-        if known is not None:
-            return expr(known)
         if value not in self.scalars:
+            if (known := arith.integer_of(value)) is not None:
+                return expr(known)
             self.scalars[value] = variable(f"n{len(self.scalars)}", 0 if low >= 0 else -UNBOUNDED)
         return self.scalars[value].expr
 
@@ -184,8 +183,8 @@ class Indexer:
     def apply(self, op: Any, at: Index, load: Callable[[Value, Index, Var], Expr] | None = None) -> Mapped:
         """An op's map at an index. `load` gives the symbols that come from tensors; by default they are opaque."""
         map, symbols = op.attrs["map"], op.symbols
-        if not symbols and (map, at) in self._mapped:
-            return self._mapped[map, at]
+        if (found := self._mapped.get((map, symbols, at))) is not None:
+            return found
         values = dict(zip(map.variables, at, strict=False))
         for var, symbol in zip(map.variables[len(at) :], symbols, strict=True):
             if isinstance(symbol.type, TensorType):
@@ -195,8 +194,8 @@ class Indexer:
         results = tuple([each.substitute(values) for each in map.results])
         guards = [each.substitute(values) for each in map.guards]
         mapped = Mapped(results, tuple([guard for guard in guards if guard.low < 0]))
-        if not symbols:
-            self._mapped[map, at] = mapped
+        if not symbols or TensorType not in [type(symbol.type) for symbol in symbols]:
+            self._mapped[map, symbols, at] = mapped
         return mapped
 
     def _opaque(self, symbol: Value, at: Index, _: Var) -> Expr:

@@ -73,11 +73,11 @@ def _host() -> Machine:
         triple, features = ARM, DOT_PRODUCTS if present.get("dotprod") else NEON
     else:
         raise Error(f"cannot generate code for {process}", hint="use --target vmla, which runs anywhere")
-    caches = _cache_sizes()
+    caches = cache_sizes()
     return _machine(cpu, triple, features, caches.get(1, 32), caches.get(2, 512))
 
 
-def _cache_sizes() -> dict[int, int]:
+def cache_sizes() -> dict[int, int]:
     """KiB of data cache by level, as far as Linux tells."""
     try:
         return {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 from comp.ir import DYNAMIC, UNIT, Builder, DenseAttr, Value, constant_of
@@ -15,6 +16,7 @@ BROADCAST = "shape.broadcast"
 """Marks the select that broadcasts its last two operands, and the assertion that its two values can be."""
 WHEN_TAKEN = "shape.checked_when_taken"
 """Marks a branch whose shapes need to fit only in the region that runs."""
+_RECENT_USERS = 32
 
 
 def extents(value: Value, b: Builder | None = None) -> list[Extent]:
@@ -79,7 +81,13 @@ def as_value(b: Builder, extent: Extent) -> Value:
 def make_shape(b: Builder, shape: Sequence[int], given: Sequence[Extent]) -> Value:
     """A ranked shape of the type `shape`, whose `?` take their extents from the same places of `given`."""
     dynamic = [as_value(b, extent) for extent, static in zip(given, shape, strict=True) if static == DYNAMIC]
-    return b.emit(MakeRankedShape, dynamic, type=RankedShapeType(shape))
+    type = RankedShapeType(shape)
+    if b.anchor is None and dynamic:  # At the end of a block, all that stands in it can be used again.
+        for user in islice(reversed(dynamic[-1].uses), _RECENT_USERS):
+            is_near = isinstance(user, MakeRankedShape) and user.block is b.block
+            if is_near and user.results[0].type is type and list(user.operands) == dynamic:
+                return user.results[0]
+    return b.emit(MakeRankedShape, dynamic, type=type)
 
 
 def tie(b: Builder, value: Value, given: Sequence[Extent]) -> Value:

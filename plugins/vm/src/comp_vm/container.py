@@ -35,6 +35,7 @@ VERSION = 2  # which adds fallbacks. A program without any is written as version
 _HEADER = struct.Struct("<8sIIQQ")
 _CHECKED_FROM = 16
 MAPPED_FROM = 64 << 20  # A file this large is worth sharing between processes. A smaller one is copied, which is safer.
+_READ_ONLY_MAPPED_FROM = 1 << 20  # Nothing writes over such a file while it is in use.
 
 
 def write(image: Image, path: StrPath, inputs: Iterable[Path] = ()) -> None:
@@ -82,8 +83,9 @@ def read(path: str | os.PathLike[str]) -> Image:
     """The verified image. Its arrays are views of the file, or of a copy."""
     try:
         with open(path, "rb") as file:
-            if (size := os.fstat(file.fileno()).st_size) < MAPPED_FROM:
-                return parse(_aligned(size, file))
+            state = os.fstat(file.fileno())
+            if state.st_size < (MAPPED_FROM if state.st_mode & 0o222 else _READ_ONLY_MAPPED_FROM):
+                return parse(_aligned(state.st_size, file))
             return parse(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
     except OSError as error:
         raise Error(f"cannot read {os.fspath(path)}: {error.strerror}") from None

@@ -58,7 +58,7 @@ class Kernels:
     def finish_early(self, kernel: Kernel, name: str, type: TensorType, shape: Index) -> Finished:
         """End a kernel whose one result a later kernel takes as an input."""
         launch = kernel.launch(self.library.name(name))
-        launch.function = self.library.share(launch.function)  # Layers that differ often pack their weights alike.
+        launch.function = self.library.share(launch.function)
         self._finished.append(Finished(launch, [(type, shape)]))
         return self._finished[-1]
 
@@ -66,7 +66,7 @@ class Kernels:
         """End the last kernel, whose results start out as the `tied` arguments."""
         body, schedule = self.body, self.body.dispatch.attrs[SCHEDULE]
         launch = kernel.launch(self.library.name(name), schedule.cold)
-        self.library.add(launch.function)
+        launch.function = self.library.share(launch.function)
         results = [(value.type, body.indexer.shape(value)) for value in body.results]
         positions = tuple([launch.inputs.index(value) if value in launch.inputs else hal.UNTIED for value in tied])
         self._finished.append(Finished(launch, results, positions, schedule.flops))

@@ -74,9 +74,9 @@ BUILT_IN = [
 
 def available(registry: Any, machine: Any) -> dict[str, MicroKernelSpec]:
     """Those that a machine can run, by name. Other plugins' come first, and so win a tie."""
-    specs = sorted(registry.specs(MicroKernelSpec).values(), key=BUILT_IN.__contains__)
+    features, own = set(machine.features), set(map(id, BUILT_IN))
     return {
         spec.name: spec
-        for spec in specs
-        if set(spec.features) <= set(machine.features) and spec.vector_bytes in (None, machine.vector_bytes)
+        for spec in sorted(registry.specs(MicroKernelSpec).values(), key=lambda spec: id(spec) in own)
+        if features.issuperset(spec.features) and spec.vector_bytes in (None, machine.vector_bytes)
     }

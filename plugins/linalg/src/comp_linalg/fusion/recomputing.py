@@ -42,8 +42,8 @@ class Recomputing:
         inherited: float = 0
         for operand in set(op.operands):
             cycles = self.cycles.get(operand, 0)
-            # A costly operand with other readers is going to be stored.
-            inherited += cycles if cycles <= self._costs.spill_cycles or len(operand.uses) == 1 else 0
+            is_stored = len(operand.uses) > 1 and (cycles > self._costs.spill_cycles or operand in self.once_only)
+            inherited += 0 if is_stored else cycles
         cycles = inherited + meaning_of(op).cycles(op)
         if type(op) is View:
             if not op.map.guards and indexer.size(result) > 2 * indexer.size(op.operands[0]):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from comp.ir import Value, VectorType, element_bytes, element_type, i1
+from comp.ir import DenseAttr, Value, VectorType, constant_of, element_bytes, element_type, i1
 from comp_affine import ops as affine
 from comp_affine import vector
 from comp_llvm.emit.addresses import address_of
@@ -58,6 +59,23 @@ def _avx_masked_load(address: str, mask: Numbers) -> Numbers:
     return mask.derive(f"call {vector_of(element, count)} @{callee}(ptr {address}, {mask})", element)
 
 
+def _avx_known_load(address: str, zeros: Numbers, wanted: Sequence[bool]) -> Numbers:
+    """Under a constant mask, most registers are loaded whole or not at all."""
+    code, half = zeros.code, zeros.count // 2
+    if all(wanted):
+        return zeros.derive(f"load {zeros.type}, ptr {address}, align {zeros.width // 8}")
+    if not any(wanted):
+        return zeros
+    if zeros.count * zeros.width <= 256:
+        lanes = ", ".join([f"i{zeros.width} {-int(each)}" for each in wanted])
+        mask = Numbers(code, f"<{lanes}>", f"i{zeros.width}", zeros.count)
+        return _avx_masked_load(address, mask).cast("bitcast", zeros.element)
+    part = Numbers(code, zeros.ref, zeros.element, half)
+    middle = code.put(f"getelementptr {zeros.element}, ptr {address}, i64 {half}") if any(wanted[half:]) else address
+    low, high = _avx_known_load(address, part, wanted[:half]), _avx_known_load(middle, part, wanted[half:])
+    return low.shuffle(range(zeros.count), high)
+
+
 @rule(affine.Load, memref.Load, vector.Load)
 def _load(e: Emitter, op: Any) -> str:
     type, address = op.results[0].type, address_of(e, op)
@@ -66,6 +84,8 @@ def _load(e: Emitter, op: Any) -> str:
         return e.put(f"load {LLVM[type]}, ptr {address}, align {element_bytes(type)}")
     zeros, alignment = _stored_like(e, type), element_bytes(type)
     if masked and zeros.width >= 32 and "avx2" in e.machine.features and not e.machine.has_masks:
+        if isinstance(known := constant_of(op.mask), DenseAttr):
+            return _avx_known_load(address, zeros, known.array.tolist()).ref
         return (
             _avx_masked_load(address, e.numbers(op.mask).cast("sext", f"i{zeros.width}"))
             .cast("bitcast", zeros.element)

@@ -35,6 +35,8 @@ def _convert(function: func.Func) -> None:
         for position, (output, declared) in enumerate(zip(outputs, graph.terminator.operands, strict=True)):
             _check_output(position, output, declared)
         b.create(func.Return, [each.value for output in outputs for each in _tensors_in(output)])
+    for op in graph.ops:
+        op.erase()
     function.body.take()
     function.body.append(body)
     function.update_type()

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import onnx
 from onnx import AttributeProto
 
 from comp.errors import Error
-from comp.ir import Block, Builder, DenseAttr, Location, NoneType, Region, Type, Value
+from comp.ir import Block, Builder, DenseAttr, Location, NoneType, Op, Region, Type, Value
 from comp_onnx.dialect import OPERATOR_NAME, UNDECLARED, Absent, Yield, operator_class
 from comp_onnx.reader.tensors import Weights
 from comp_onnx.reader.types import spelling, text, type_of
 
 Attributes = Mapping[str, AttributeProto]
+
+_MOST_LITERAL_ELEMENTS = 16
+_GRAPH = AttributeProto.GRAPH
 
 
 class GraphReader:
@@ -43,9 +47,15 @@ class GraphReader:
             self._define(name, b.emit(operator_class("Constant"), (), value=value, type=type), b.loc)
         described = [each for each in (*graph.value_info, *graph.output) if isinstance(each, onnx.ValueInfoProto)]
         declared = {each.name: type_of(each.type) for each in described}
+        literals: dict[Hashable, Value] = {}  # Exporters repeat a few small constants thousands of times.
         for number, node in self._in_order(graph.node):
-            b.loc = self._location(node, number)
-            self._node(node, b, declared)
+            b.loc, key = self._location(node, number), _literal_key(node, declared)
+            if key in literals:
+                self._define(node.output[0], literals[key], b.loc)
+            elif key:
+                literals[key] = self._node(node, b, declared).results[0]
+            else:
+                self._node(node, b, declared)
         end = Location(origin=self.place)
         outputs = [self._value(getattr(each, "name", each), end, "the output") for each in graph.output]
         self.names = self.names.parents
@@ -87,7 +97,7 @@ class GraphReader:
                 done[number] = False
                 work += [number, *early]
 
-    def _node(self, node: onnx.NodeProto, b: Builder, declared: Mapping[str, Type]) -> None:
+    def _node(self, node: onnx.NodeProto, b: Builder, declared: Mapping[str, Type]) -> Op:
         name = text(node.op_type) if node.domain in ("", "ai.onnx") else f"{text(node.domain)}.{text(node.op_type)}"
         if not OPERATOR_NAME.fullmatch(name.replace("-", "_")) or name in ("absent", "yield"):
             raise Error(f"{name!r} is not the name of an operator", b.loc)
@@ -101,6 +111,7 @@ class GraphReader:
         op = b.insert(operator_class(name.replace("-", "_"))(inputs, types, attrs, regions, loc=b.loc))
         for output, result in zip(outputs, op.results, strict=True):
             self._define(output, result, b.loc)
+        return op
 
     def _attributes(self, node: onnx.NodeProto, loc: Location) -> tuple[dict[str, Any], list[Region]]:
         attrs: dict[str, Any] = {}
@@ -110,7 +121,7 @@ class GraphReader:
             if name.startswith("__") or (reference and reference not in self.given):
                 continue
             attribute = self.given[reference] if reference else attribute
-            if attribute.type == AttributeProto.GRAPH:
+            if attribute.type == _GRAPH:
                 graphs[name] = self._subgraph(attribute.g, loc)
             else:
                 attrs[name] = self._attribute(attribute, loc)
@@ -147,6 +158,15 @@ class GraphReader:
         return Region([block])
 
 
+def _literal_key(node: onnx.NodeProto, declared: Mapping[str, Type]) -> Hashable:
+    """Equal for equal `Constant` nodes that are small, and None for any other node."""
+    if node.op_type != "Constant" or node.domain or node.input or not len(node.attribute) == len(node.output) == 1:
+        return None
+    (attribute,) = node.attribute
+    is_small = math.prod(attribute.t.dims) <= _MOST_LITERAL_ELEMENTS
+    return (attribute.SerializeToString(), declared.get(node.output[0])) if is_small else None
+
+
 def _without_trailing_gaps(names: Sequence[str]) -> list[str]:
     kept = list(names)
     while kept and not kept[-1]:
@@ -157,7 +177,7 @@ def _without_trailing_gaps(names: Sequence[str]) -> list[str]:
 def _read_by(node: onnx.NodeProto) -> list[str]:
     """The names that a node and its subgraphs take from outside."""
     names = list(node.input)
-    for graph in (attribute.g for attribute in node.attribute if attribute.type == AttributeProto.GRAPH):
+    for graph in [attribute.g for attribute in node.attribute if attribute.type == _GRAPH]:
         own = {each.name for each in (*graph.input, *graph.initializer)}
         own.update(name for inner in graph.node for name in inner.output)
         read = [*(name for inner in graph.node for name in _read_by(inner)), *(each.name for each in graph.output)]

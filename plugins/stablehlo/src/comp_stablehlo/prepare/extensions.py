@@ -52,7 +52,7 @@ def _plain_dot(op: hlo.DotGeneral) -> Value | None:
         if scaling:
             x *= _per_element(op, stored, scaling, Term(b, op.operands[scaling.scale_idx]).to(element))
         factors.append(_dense(x, Term(b, op.operands[sparsity.idx]), sparsity) if sparsity else x)
-    attrs = {"numbers": op.numbers, "precision_config": op.precision_config, "algorithm": op.algorithm}
+    attrs: Any = {"numbers": op.numbers, "precision_config": op.precision_config, "algorithm": op.algorithm}
     return b.emit(hlo.DotGeneral, factors[0].value, factors[1].value, type=op.result.type, **attrs)
 
 

@@ -74,6 +74,7 @@ class _Rewrite:
             self.refiner.refine(op)
         self.refiner.finish()
         self._update_signature()
+        vars(a).clear()  # Its cycles would keep every old op alive until the next collection.
         return self.refiner.made_untied_tensors
 
     def _retype(self, value: Value, users: list[Op]) -> None:
