@@ -85,6 +85,8 @@ def test_many_pieces_are_copied_at_once():
 STEERED = [
     ("packed", 'contraction<rows = 3, vectors = 1, strategy = "in_place", row_tiles = 5, panels = 2, unroll = 3>'),
     ("packed", "contraction<run = 16, slab = 8, rows_inside = false, prefetch = 3, threaded = false>"),
+    ("packed", "contraction<vectors = 4, rows_inside = false, prefetch_rows = true, finished_vectors = 4>"),
+    ("packed at load", "contraction<vectors = 2, rows_inside = false, prefetch_rows = true, finished_vectors = 1>"),
     ("packed at load", 'contraction<strategy = "streamed", vectors = 2>'),
     ("in slabs", "contraction<rows = 6, edge_rows = 3>"),
     ("packed by transposing", "contraction<turn = []>"),
@@ -112,6 +114,7 @@ def test_a_pinned_schedule_gives_the_right_results(name, pin, tmp_path):
         ("packed", "contraction<rows = 1, edge_rows = 1>", "it can be 0;"),
         ("packed", 'contraction<strategy = "ahead">', 'it can be "in_place"'),
         ("packed", 'contraction<micro_kernel = "vnni-bytes">', 'it can be "fma"'),
+        ("packed", "contraction<vectors = 3, finished_vectors = 2>", "it can be 1;"),
         ("packed", "contraction<height = 4>", "expected"),
         ("packed", 'contraction<rows = "4">', "'rows' must be an integer"),
         ("packed", "line 99: contraction<rows = 4>", "the lines that have a contraction: 2"),

@@ -1,5 +1,7 @@
 """`torch.compile(backend="comp")` behaves as eager does."""
 
+import os
+import time
 import warnings
 
 import pytest
@@ -175,15 +177,21 @@ def test_autocast_inference_mode_and_mode():
         assert_close(compiled(model, mode="max-autotune")(x), model(x))
 
 
-def test_pytorchs_threads_are_parked_and_released(monkeypatch):
+@pytest.mark.skipif(torch.get_num_threads() < 2, reason="PyTorch has no workers")
+def test_pytorchs_threads_are_dismissed_and_come_back(monkeypatch):
     from comp_torch.compiling import threads
 
-    monkeypatch.setattr(threads, "_WORTH_PARKING_SECONDS", -1)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    assert threads.quieting_pytorch(threads._libraries.omp_get_num_threads)() == 3
-    with pytest.raises(ZeroDivisionError):
-        threads.quieting_pytorch(lambda: 1 / 0)()
-    assert not threads._libraries.omp_in_parallel()
+    monkeypatch.setattr(threads, "_RESTART_SECONDS", -1)
+    x, wanted = torch.ones(1 << 20), torch.get_num_threads()
+    for _ in range(2):
+        assert (x + x).sum() == 1 << 21
+        working = set(os.listdir("/proc/self/task"))
+        threads.quieting_pytorch(int)()
+        for _ in range(1000):  # A thread that has been joined may be listed a moment longer.
+            if gone := working - set(os.listdir("/proc/self/task")):
+                break
+            time.sleep(0.01)
+        assert gone and torch.get_num_threads() == wanted
 
 
 def test_the_cache_finds_the_programs(tmp_path, monkeypatch):

@@ -139,3 +139,5 @@ class ContractionSchedule(Schedule):
     rows_inside: bool = OPEN  # each panel meets all the rows of its task, and not each row tile all the panels
     prefetch: int = OPEN  # the row tiles that each fetch a share of the next panel
     unroll: int = OPEN  # steps of the sum in one turn of its loop
+    prefetch_rows: bool = OPEN  # the row tiles after those of `prefetch` fetch the rows of the next one
+    finished_vectors: int = OPEN  # of a tile's row, that the rest of the stage takes at once

@@ -84,6 +84,8 @@ class CostModel:
     most_fused_contractions = 4
     unrolled_body_ops = 96  # in a loop that takes several vectors at once
     most_vectors_at_once = 4  # enough to hide the latency of a sum
+    least_chain_cycles = 16  # an elementary function waits for itself, so it too gains from several vectors ...
+    least_chained_elements = 512  # ... in a row this long; in shorter ones, neighbouring rows overlap
     most_idle_share = 1 / 8  # of an axis, that the last of several vectors at once may run past
     least_turned_elements = 1 << 14  # fewer are gathered, which saves compiling a transposition
     least_turned_panel_elements = 2048  # the same for packing, which has no cheaper gather to fall back on
@@ -152,6 +154,7 @@ class CostModel:
     stream_steps_per_row = 4  # between the two
     least_streamed_panels = 4  # a narrower matrix comes nearly in order anyway
     most_prefetch_shares = 16  # row tiles that each fetch a part of the next panel
+    most_fetched_row_ratio = 2  # of the distance between rows to what is read of each, if the gaps are fetched too
     prefetched_steps = 12  # how far ahead in its own panel an unrolled loop fetches
     unrolled_steps = 4  # with few registers a step is so short that the loop's own instructions would crowd it out
 

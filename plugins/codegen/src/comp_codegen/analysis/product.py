@@ -87,6 +87,12 @@ class Product:
         fixed = [step for step in steps if step is not None and moving.isdisjoint(step.variables)]
         return fixed if len(fixed) == len(steps) else None
 
+    @cached_property
+    def row_stride(self) -> int:
+        """How far most rows start from the one before, or 0 if that is not a fixed number."""
+        step = self.row_address.substitute({self.m.var: ONE}) - self.row_address.substitute({self.m.var: ZERO})
+        return 0 if step.terms else step.offset
+
     def is_ragged(self, width: int) -> bool:
         """Whether a panel of this width may reach past the last column, even if it goes back over its neighbour."""
         return self.n.extent % width is not ZERO and self.n.extent.low < width
@@ -111,9 +117,13 @@ class Product:
     @cached_property
     def has_dense_columns(self) -> bool:
         """Whether the lanes of a vector of columns lie side by side."""
-        vector, lane = Axis.named("vector", ceil_div(self.n.extent, self.lanes)), Axis.named("lane", self.lanes)
-        moves = {self.n.var: vector.index * self.lanes + lane.index}
-        return all(read.address.substitute(moves).factor(lane.var) in (0, 1) for read in self.column_reads)
+        return self.has_dense_lanes([read.address for read in self.column_reads], self.lanes)
+
+    def has_dense_lanes(self, addresses: Sequence[Expr], lanes: int) -> bool:
+        """Whether each address stays, or steps by one, across so many columns."""
+        vector, lane = Axis.named("vector", ceil_div(self.n.extent, lanes)), Axis.named("lane", lanes)
+        moves = {self.n.var: vector.index * lanes + lane.index}
+        return all(address.substitute(moves).factor(lane.var) in (0, 1) for address in addresses)
 
     @property
     def has_columns_along_sum(self) -> bool:

@@ -43,6 +43,7 @@ class Contractions:
         if is_alone:
             row_tiles, panels = _cut_tasks(choice, strategy, slab)
         _tune(choice, strategy, row_tiles if is_alone else math.ceil(problem.m.extent.high / sizes.rows), panels)
+        _choose_finish(choice, sizes)
         for accesses in (problem.accesses, problem.columns):
             schedule_folds(accesses, has_lanes=True)
         batch = product(axis.extent for axis in problem.batch)
@@ -94,6 +95,20 @@ def _choose_edge(choice: Choice[Any], sizes: Sizes) -> None:
     )
     is_big = sizes.batch * sizes.panels * saved > sizes.costs.short_task_cycles / 8
     choice.take("edge_rows", edge % rows if pays and is_big else 0, range(rows))
+
+
+def _choose_finish(choice: Choice[Any], sizes: Sizes) -> None:
+    """Several vectors at once save a loop, and hide the latency of an activation."""
+    problem, possible = sizes.product, [count for count in (1, 2, 4) if sizes.vectors % count == 0]
+    accesses = problem.accesses
+    size = sum(level.cycles + len(level.accesses) for level in accesses.levels)
+    addresses = [access.address.substitute(problem.moves) for access in accesses.all]
+    fitting = [
+        count
+        for count in possible[1:]
+        if count * size <= sizes.costs.unrolled_body_ops and problem.has_dense_lanes(addresses, count * problem.lanes)
+    ]
+    choice.take("finished_vectors", 1 if problem.is_ragged(sizes.width) else max(fitting, default=1), possible)
 
 
 def _cut_sum(choice: Choice[Any], strategy: Strategy) -> int:
@@ -178,7 +193,9 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     sizes, costs, problem = strategy.sizes, strategy.costs, strategy.product
     rows = row_tiles * sizes.rows
     is_low = rows <= costs.most_rows_per_panel
-    choice.take("rows_inside", row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width, [False, is_low])
+    is_inside = choice.take(
+        "rows_inside", row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width, [False, is_low]
+    )
     may_prefetch = strategy.is_alone and not problem.k.terms
     is_far = sizes.column_bytes >= costs.least_prefetched_bytes or strategy.name in ("laid_out", "ahead")
     shares = min(sizes.row_tiles, costs.most_prefetch_shares) if is_far else 0
@@ -189,3 +206,7 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     # An unrolled loop fetches only once in a turn.
     is_crowded = costs.machine.registers < 32 and not problem.step.body and is_long and not 0 < shares < steps
     choice.take("unroll", steps if is_crowded else 1, range(1, 2 * steps + 1))
+    may_fetch_rows = may_prefetch and not is_inside and problem.step.row_element is problem.step.column_element
+    is_dense = 0 < problem.row_stride <= costs.most_fetched_row_ratio * sizes.k * problem.step.row_words
+    pays = is_dense and sizes.row_tiles > shares and sizes.batch * sizes.m * sizes.row_bytes >= costs.l2_room
+    choice.take("prefetch_rows", may_fetch_rows and pays, [False, may_fetch_rows and problem.row_stride > 0])

@@ -57,6 +57,8 @@ def choose_lanes(
     touched = [access for level in levels for access in level.accesses]
     size = sum(level.cycles for level in levels) + len(touched)
     lanes = full
+    is_chain = size >= costs.least_chain_cycles and costs.most_vectors_at_once * size <= costs.unrolled_body_ops
+    waits = waits or (is_chain and not extent.terms and extent.offset >= costs.least_chained_elements)
     if waits and all(access.address.factor(axis.var) in (0, 1) for access in touched):
         for count in (2, costs.most_vectors_at_once):
             wide = count * full

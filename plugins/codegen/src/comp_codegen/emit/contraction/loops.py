@@ -14,7 +14,8 @@ from comp_codegen.analysis.product import Product
 from comp_codegen.attributes import SCHEDULE, ContractionSchedule
 from comp_codegen.emit.contraction.packing import Where, first_column
 from comp_codegen.emit.contraction.panels import PANELS, Span, locate
-from comp_codegen.emit.contraction.tile import PACE, Ahead, Sweep, Tile, end_run, multiply
+from comp_codegen.emit.contraction.prefetching import Prefetcher
+from comp_codegen.emit.contraction.tile import Ahead, Sweep, Tile, end_run, multiply
 from comp_codegen.emit.folds import FoldingElements
 from comp_codegen.emit.kernels import Kernels
 from comp_codegen.kernel import Kernel
@@ -36,6 +37,7 @@ class Contraction:
         )
         self.schedule, self.tile, self.slabs = schedule, tile, Pieces(problem.summed, schedule.slab)
         self.panels = PANELS[schedule.strategy](kernels, f, elements, problem, tile, self.slabs)
+        self.prefetcher = Prefetcher(f, problem, self.panels)
         self.row_tiles = ceil_div(problem.m.extent, tile.rows)
         self.rows, self.row_address = locate(problem, elements, problem.op.rows)  # type: ignore[misc]
 
@@ -93,7 +95,9 @@ class Contraction:
             memref, address = self.panels.panel(where, panels, p, slab)
 
             def with_tile(tile: Tile) -> None:
-                ahead = self._ahead(tile, where, panels.first + p, rows.first + t, slab)
+                ahead = self.prefetcher.next_panel(tile, where, panels.first + p, rows.first + t, slab)
+                if self.schedule.prefetch_rows:
+                    ahead = self.prefetcher.or_next_rows(ahead, tile, self.rows, row_address, p, rows.first + t, slab)
 
                 def product(steps: Piece, result: Value, resume: Expr | None, done: Expr = ZERO) -> None:
                     moving = steps.moved((row_step, address))
@@ -102,7 +106,9 @@ class Contraction:
                     strides = [problem.strides(each, space.axes) or [] for each in space.watched]
                     sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
                     found = f.advance(memref, panel)
-                    fetched = Ahead(found, ZERO, ZERO, tile.columns) if ahead is None else ahead.after(f, done)
+                    fetched = (
+                        Ahead(found, expr(tile.columns), ZERO, tile.columns) if ahead is None else ahead.after(f, done)
+                    )
                     operands = f.advance(self.rows, row), starts, found, sweeps, f.advance(result, place)
                     multiply(f, self.library, tile, *operands, fetched, resume, problem.word_strides)
 
@@ -164,26 +170,11 @@ class Contraction:
 
         f.loop(rows.length * self.tile.rows, row)
 
-    def _ahead(self, tile: Tile, where: Where, panel: Expr, row_tile: Expr, slab: Piece) -> Ahead | None:
-        """Each row tile fetches a share of the panel that this thread will want next, so that memory never idles."""
-        slabs, shares = self.slabs, self.schedule.prefetch
-        if not shares:
-            return None
-        if tile.rows == 1:  # It may be the only one.
-            row_tile, shares = ZERO, 1
-        following = (slab.number or ZERO) + 1
-        panel += following // slabs.count * self.schedule.panels
-        place = self.panels.origin(where, panel, slabs.numbered(following % slabs.count), shares)
-        if place is None:
-            return None
-        share = minimum(row_tile, shares - 1) * slabs.steps * place.rate.numerator // (shares * place.rate.denominator)
-        pace = minimum(1, maximum(0, shares - row_tile)) * int(PACE * place.rate / shares)
-        return Ahead(self.f.advance(place.memref, place.start + share * place.stride), place.stride, pace, place.width)
-
     def _finish(self, where: Where, row_tile: Expr, panel: Expr, place: Expr) -> None:
         """Run the rest of the stage on one tile, which lies at `place` in the totals."""
         f, problem, tile, given = self.f, self.problem, self.tile, self.elements.given
         first_row, first = row_tile * tile.rows, first_column(problem, tile.columns, panel)
+        lanes = self.schedule.finished_vectors * tile.lanes
         is_ragged = problem.is_ragged(tile.columns)
         columns = Axis.named("column", piece(problem.n.extent, tile.columns, first) if is_ragged else tile.columns)
 
@@ -191,10 +182,10 @@ class Contraction:
             def vector(point: Point) -> None:
                 column = point.where[columns.var]
                 at = place + r * tile.columns + column.split(f.varying)[1]
-                given[problem.op.result] = memory.load_vector(f, self.totals, at, tile.lanes, written=None)
+                given[problem.op.result] = memory.load_vector(f, self.totals, at, lanes, written=None)
                 self.put(point.moved({problem.n.var: first + column}))
 
-            along(f, Point(where | {problem.m.var: first_row + r}), columns, tile.lanes, vector)
+            along(f, Point(where | {problem.m.var: first_row + r}), columns, lanes, vector)
 
         f.loop(piece(problem.m.extent, tile.rows, first_row), row)
         given.pop(problem.op.result, None)

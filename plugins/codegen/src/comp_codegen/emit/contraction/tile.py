@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from comp.hooks import resolve
 from comp.ir import Type, Value, VectorType, element_bytes, index
-from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, expr
+from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, ceil_div, expr
 from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
 from comp_codegen.analysis.step import Step
@@ -70,7 +70,8 @@ class _Variant(NamedTuple):
     tile: Tile
     depth: int
     resumes: bool
-    fetched_width: int
+    fetched_lines: int  # in each turn of the loop
+    fetches_stream: bool  # the pieces lie end to end, so that the pace can be a number of elements for a turn
     has_dense_words: bool
     has_remainder: bool
     is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
@@ -94,15 +95,19 @@ def multiply(
     `starts` holds the offset in `rows` of each of the tile's rows. If the step has a body, `word_strides` has the
     distance between the words of a row, and that between the vectors of the panel.
     """
-    variant = _Variant(
-        tile, len(sweeps), resume is not None, ahead.width, word_strides[:1] == (ONE,), False, (False, False)
-    )
+    is_stream, pace, fetched = ahead.stride is expr(ahead.width), ahead.pace, ahead.width
+    if is_stream:
+        pace = ceil_div(pace * (ahead.width * tile.unroll), PACE)
+        fetched = max(min(pace.high, fetched), 1)
+    lines = -(-fetched * element_bytes(tile.step.column_element) // CACHE_LINE)
+    has_dense_words = word_strides[:1] == (ONE,)
+    variant = _Variant(tile, len(sweeps), resume is not None, lines, is_stream, has_dense_words, False, (False, False))
     if tile.unroll > 1 and sweeps:
         steps, row_stride, panel_stride = sweeps[-1]
         is_dense = row_stride is ONE, panel_stride is expr(tile.columns)
         variant = variant._replace(has_remainder=steps % tile.unroll is not ZERO, is_dense=is_dense)
     name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
-    numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, ahead.pace, *word_strides]
+    numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, pace, *word_strides]
     numbers += [] if resume is None else [resume]
     f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
 
@@ -192,7 +197,8 @@ class _Builder:
                                 f, self.panel, at[1] + panel_stride * CostModel.prefetched_steps, locality=3
                             )
                         held = self._step(*at, held)
-                    inner: Values = [f.pure(arith.AddI, ahead_at, f.index(self.pace * at_once)), *held]
+                    pace = self.pace if self.variant.fetches_stream else self.pace * at_once
+                    inner: Values = [f.pure(arith.AddI, ahead_at, f.index(pace)), *held]
                 else:
                     inner = self._sweep(level + 1, row_at, panel_at, ahead_at, *totals)
                 pairs = (row_at, row_stride), (panel_at, panel_stride)
@@ -207,9 +213,10 @@ class _Builder:
         return results[2:]
 
     def _prefetch(self, progress: Value) -> None:
-        piece = self._offset(progress, 0) // PACE * self.ahead_stride
-        for line in range(0, self.variant.fetched_width, CACHE_LINE // element_bytes(self.tile.step.column_element)):
-            memory.prefetch(self.f, self.ahead, piece + line)
+        done, line = self._offset(progress, 0), CACHE_LINE // element_bytes(self.tile.step.column_element)
+        start = done if self.variant.fetches_stream else done // PACE * self.ahead_stride
+        for number in range(self.variant.fetched_lines):
+            memory.prefetch(self.f, self.ahead, start + number * line)
 
     def _step(self, row_at: Expr, panel_at: Expr, totals: Values) -> list[Value]:
         f, tile = self.f, self.tile
