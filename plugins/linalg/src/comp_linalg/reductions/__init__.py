@@ -29,14 +29,11 @@ def run(function: Op, context: Context) -> None:
     costs = CostModel.of(function)
     for op in [op for op in function.walk() if type(op) in _IN_PARTS]:
         _IN_PARTS[type(op)](op, costs)
-    blocks = dict.fromkeys(op.block for op in function.walk() if type(op) is Reduce)
-    if not blocks:
+    reductions = [op for op in function.walk() if type(op) is Reduce]
+    if not reductions:
         return
-    for block in blocks:
-        indexer = bypass_ties(block)
-        for op in block.ops:
-            if type(op) is Reduce:
-                split(op, indexer, costs)
+    for op in reductions:
+        split(op, costs)
     variance = Variance(function)
     for block, level in variance.blocks.items():
         reductions = [op for op in block.ops if type(op) is Reduce]
@@ -46,4 +43,4 @@ def run(function: Op, context: Context) -> None:
         fixed = in_fixed_order(block.ops)
         for op in reductions:
             contract(op, indexer, costs, variance, level, fixed)
-        transpose_short_rows(block.ops, bypass_ties(block), costs)
+        transpose_short_rows(block.ops, indexer, costs)

@@ -7,12 +7,11 @@ from typing import Any
 from comp.ir import Builder
 from comp_linalg import build
 from comp_linalg.costs import CostModel
-from comp_linalg.indexing import Indexer
 from comp_linalg.ops import IDENTITIES, Barrier, Reduce
 from comp_linalg.reductions.contract import PRODUCTS
 
 
-def split(op: Reduce, indexer: Indexer, costs: CostModel) -> None:
+def split(op: Reduce, costs: CostModel) -> None:
     """reduce(x) -> reduce(reduce(x cut into parts along its first reduced dimension))"""
     source, operator = op.inputs[0], op.operator
     if operator is None or not source.type.is_static or source.type.size < costs.least_split_elements or not op.count:

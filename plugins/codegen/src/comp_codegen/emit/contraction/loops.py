@@ -15,7 +15,7 @@ from comp_codegen.attributes import SCHEDULE, ContractionSchedule
 from comp_codegen.emit.contraction.packing import Where, first_column
 from comp_codegen.emit.contraction.panels import PANELS, Span, locate
 from comp_codegen.emit.contraction.prefetching import Prefetcher
-from comp_codegen.emit.contraction.tile import Ahead, Sweep, Tile, end_run, multiply
+from comp_codegen.emit.contraction.tile import Sweep, Tile, end_run, multiply
 from comp_codegen.emit.folds import FoldingElements
 from comp_codegen.emit.kernels import Kernels
 from comp_codegen.kernel import Kernel
@@ -106,9 +106,7 @@ class Contraction:
                     strides = [problem.strides(each, space.axes) or [] for each in space.watched]
                     sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
                     found = f.advance(memref, panel)
-                    fetched = (
-                        Ahead(found, expr(tile.columns), ZERO, tile.columns) if ahead is None else ahead.after(f, done)
-                    )
+                    fetched = self.prefetcher.nothing(tile, found) if ahead is None else ahead.after(f, done)
                     operands = f.advance(self.rows, row), starts, found, sweeps, f.advance(result, place)
                     multiply(f, self.library, tile, *operands, fetched, resume, problem.word_strides)
 

@@ -47,6 +47,8 @@ def locate(problem: Product, elements: FoldingElements, operand: Value) -> tuple
 class InPlace:
     """Columns that are read where they lie. The subclasses read copies."""
 
+    is_stream = False  # whether the panels always lie end to end in memory
+
     def __init__(
         self, kernels: Kernels, f: Kernel, elements: FoldingElements, problem: Product, tile: Tile, slabs: Pieces
     ) -> None:
@@ -113,6 +115,8 @@ class Packed(InPlace):
 class PackedAhead(InPlace):
     """Columns that outlive the dispatch are packed by a kernel of their own, which can then be hoisted."""
 
+    is_stream = True
+
     def _allocate(self, kernels: Kernels, _: FoldingElements) -> None:
         problem = self.problem
         self.size = panel_size(problem, self.tile, problem.k)
@@ -145,6 +149,8 @@ class PackedAhead(InPlace):
 
 class LaidOut(InPlace):
     """The vectors of a panel follow each other, so it is one range of memory."""
+
+    is_stream = True
 
     def origin(self, where: Where, number: Expr, slab: Piece, shares: int) -> Place | None:
         assert self.source is not None

@@ -18,6 +18,9 @@ class Prefetcher:
         self.f, self.problem, self.panels, self.slabs = f, problem, panels, panels.slabs
         self.schedule: ContractionSchedule = problem.op.attrs[SCHEDULE]
 
+    def nothing(self, tile: Tile, panel: Value) -> Ahead:
+        return Ahead(panel, ZERO, ZERO, tile.columns, self.panels.is_stream)
+
     def next_panel(self, tile: Tile, where: Where, panel: Expr, row_tile: Expr, slab: Piece) -> Ahead | None:
         """Each of the first row tiles fetches a share of the panel that this thread will want next."""
         slabs, shares = self.slabs, self.schedule.prefetch
@@ -32,7 +35,8 @@ class Prefetcher:
             return None
         share = minimum(row_tile, shares - 1) * slabs.steps * place.rate.numerator // (shares * place.rate.denominator)
         pace = minimum(1, maximum(0, shares - row_tile)) * int(PACE * place.rate / shares)
-        return Ahead(self.f.advance(place.memref, place.start + share * place.stride), place.stride, pace, place.width)
+        memref = self.f.advance(place.memref, place.start + share * place.stride)
+        return Ahead(memref, place.stride, pace, place.width, self.panels.is_stream)
 
     def or_next_rows(
         self, ahead: Ahead | None, tile: Tile, rows: Value, address: Expr, panel: Expr, row_tile: Expr, slab: Piece
@@ -46,14 +50,14 @@ class Prefetcher:
         start = address.substitute(corner).substitute({self.problem.m.var: f.settle((row_tile + 1) * tile.rows)})
         share = -(-tile.rows * self.problem.row_stride // schedule.panels)
         pace = min(PACE * share // (width * self.slabs.steps.high), PACE)
-        next_rows = Ahead(f.advance(rows, start + panel * share), expr(width), expr(pace), width)
+        next_rows = Ahead(f.advance(rows, start + panel * share), expr(width), expr(pace), width, self.panels.is_stream)
         if ahead is None:
             return next_rows
         memref, stride, chosen = f.when(
             [row_tile - schedule.prefetch], lambda: self._values(next_rows), lambda: self._values(ahead)
         )
         step = ahead.stride if ahead.stride is next_rows.stride else f.bind(stride, -UNBOUNDED, UNBOUNDED)
-        return Ahead(memref, step, f.bind(chosen, 0, max(pace, ahead.pace.high)), width)
+        return ahead._replace(memref=memref, stride=step, pace=f.bind(chosen, 0, max(pace, ahead.pace.high)))
 
     def _values(self, ahead: Ahead) -> Values:
         return ahead.memref, self.f.index(ahead.stride), self.f.index(ahead.pace)

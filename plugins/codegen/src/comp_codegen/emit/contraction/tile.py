@@ -61,6 +61,7 @@ class Ahead(NamedTuple):
     stride: Expr
     pace: Expr
     width: int
+    is_stream: bool  # The pieces lie end to end, so that the pace can be a number of elements for each turn.
 
     def after(self, f: Function, steps: Expr) -> Ahead:
         return self._replace(memref=f.advance(self.memref, steps * self.pace // PACE * self.stride))
@@ -71,7 +72,7 @@ class _Variant(NamedTuple):
     depth: int
     resumes: bool
     fetched_lines: int  # in each turn of the loop
-    fetches_stream: bool  # the pieces lie end to end, so that the pace can be a number of elements for a turn
+    fetches_stream: bool
     has_dense_words: bool
     has_remainder: bool
     is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
@@ -95,7 +96,7 @@ def multiply(
     `starts` holds the offset in `rows` of each of the tile's rows. If the step has a body, `word_strides` has the
     distance between the words of a row, and that between the vectors of the panel.
     """
-    is_stream, pace, fetched = ahead.stride is expr(ahead.width), ahead.pace, ahead.width
+    is_stream, pace, fetched = ahead.is_stream, ahead.pace, ahead.width
     if is_stream:
         pace = ceil_div(pace * (ahead.width * tile.unroll), PACE)
         fetched = max(min(pace.high, fetched), 1)
