@@ -194,6 +194,17 @@ def test_pytorchs_threads_are_dismissed_and_come_back(monkeypatch):
         assert gone and torch.get_num_threads() == wanted
 
 
+@pytest.mark.parametrize("freeze", [False, True])
+def test_the_weights_of_torchao(freeze):
+    ao = pytest.importorskip("torchao.quantization")
+    model, x = nn.Sequential(nn.Linear(64, 96), nn.GELU(), nn.Linear(96, 32)).eval(), torch.randn(5, 64)
+    ao.quantize_(model[0], ao.Int8WeightOnlyConfig())
+    ao.quantize_(model[2], ao.IntxWeightOnlyConfig(weight_dtype=torch.int4, granularity=ao.PerGroup(32)))
+    assert type(model[0].weight) is not type(model[2].weight) is not nn.Parameter
+    with torch.no_grad():
+        assert_close(compiled(model, options={"freeze": freeze})(x), model(x))
+
+
 def test_the_cache_finds_the_programs(tmp_path, monkeypatch):
     monkeypatch.setenv("COMP_CACHE", str(tmp_path))
     for _ in range(2):
