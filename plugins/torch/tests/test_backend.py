@@ -1,5 +1,6 @@
 """`torch.compile(backend="comp")` behaves as eager does."""
 
+import multiprocessing
 import os
 import time
 import warnings
@@ -192,6 +193,19 @@ def test_pytorchs_threads_are_dismissed_and_come_back(monkeypatch):
                 break
             time.sleep(0.01)
         assert gone and torch.get_num_threads() == wanted
+
+
+def test_a_forked_child_dismisses_no_threads(monkeypatch):
+    from comp_torch.compiling import threads
+
+    monkeypatch.setattr(threads, "_RESTART_SECONDS", -1)
+    torch.ones(1 << 20).sum()
+    with warnings.catch_warnings(action="ignore"):
+        child = multiprocessing.get_context("fork").Process(target=threads.quieting_pytorch(int))
+        child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 @pytest.mark.parametrize("freeze", [False, True])

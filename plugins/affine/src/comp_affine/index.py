@@ -17,7 +17,7 @@ from comp_affine.interning import WeakTable
 UNBOUNDED = 1 << 62
 """Bounds are clipped to plus or minus this."""
 
-_interned = WeakTable()
+_interned = WeakTable()  # A key names the parts by `id`: they live as long as its value, and it keeps none alive.
 # A compile asks the same few questions many times. The table above stays the judge of identity, so these may forget.
 _remembered = lru_cache(maxsize=1 << 12)
 
@@ -36,7 +36,8 @@ class Atom:
 
     @classmethod
     def of(cls, *parts: Expr) -> Self:
-        atom: Self | None = _interned.get((cls, parts))
+        key = (cls, *map(id, parts))
+        atom: Self | None = _interned.get(key)
         if atom is None:
             atom = cls()
             atom.parts = parts
@@ -44,7 +45,7 @@ class Atom:
             low, high = atom.bounds()
             atom.low, atom.high = max(low, -UNBOUNDED), min(high, UNBOUNDED)
             atom.text = atom.spell()
-            atom = atom.interned((cls, parts))
+            atom = atom.interned(key)
         return atom
 
     def interned(self, key: Any) -> Self:
@@ -229,8 +230,9 @@ def _make(terms: Terms, offset: int) -> Expr:
     made.terms, made.offset, made.atom = terms, offset, None
     low = high = offset
     open_below = open_above = False
-    variables = _NO_VARIABLES
+    variables, key = _NO_VARIABLES, [offset]
     for atom, factor in terms:
+        key += id(atom), factor
         least, most = (atom.low, atom.high) if factor > 0 else (-atom.high, -atom.low)
         low, high = low + abs(factor) * least, high + abs(factor) * most
         open_below, open_above = open_below or least == -UNBOUNDED, open_above or most == UNBOUNDED
@@ -238,7 +240,7 @@ def _make(terms: Terms, offset: int) -> Expr:
     made.low = -UNBOUNDED if open_below or low < -UNBOUNDED else low
     made.high = UNBOUNDED if open_above or high > UNBOUNDED else high
     made.variables = variables
-    return _interned.add((terms, offset), made)  # type: ignore[no-any-return]
+    return _interned.add(tuple(key), made)  # type: ignore[no-any-return]
 
 
 _NO_VARIABLES: frozenset[Var] = frozenset()
@@ -252,7 +254,7 @@ def expr(value: Expr | int) -> Expr:
 
 @_remembered
 def variable(name: str, low: int = -UNBOUNDED, high: int = UNBOUNDED, limit: Expr | None = None) -> Var:
-    key = (name, low, high, limit)
+    key = (name, low, high, id(limit))
     made: Var | None = _interned.get(key)
     if made is None:
         made = Var()

@@ -17,7 +17,7 @@ from comp_affine.index import UNBOUNDED, Expr, Var, expr, maximum, minimum, vari
 _NAME = operator.attrgetter("text")
 
 
-@dataclass(unsafe_hash=True, slots=True)  # Never change one. A frozen class takes three times as long to build.
+@dataclass(frozen=True, slots=True)
 class IndexMap:
     """Expressions over `variables`, which the op binds in order. It applies only where no guard is negative.
 

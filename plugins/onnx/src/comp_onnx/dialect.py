@@ -9,6 +9,7 @@ from typing import Any
 from comp.ir import Attr, Bodies, Dialect, NoneType, Op, Operands, Result, Results, Type
 from comp.text import Parser, Printer, format_attribute
 from comp_onnx.plugin import require_package
+from comp_std.func import WEIGHT_NAME
 
 onnx = Dialect(
     "onnx",
@@ -85,9 +86,9 @@ class Node(Op):
     @property
     def attributes(self) -> dict[str, Any]:
         """As the schema has them, with a region for each graph."""
-        if not self.regions:
+        if not self.regions and WEIGHT_NAME not in self.attrs:
             return self.attrs
-        plain = {name: value for name, value in self.attrs.items() if name != "graphs"}
+        plain = {name: value for name, value in self.attrs.items() if name not in ("graphs", WEIGHT_NAME)}
         return plain | dict(zip(self.graphs, self.regions, strict=True))
 
     @classmethod

@@ -35,7 +35,7 @@ VERSION = 2  # which adds fallbacks. A program without any is written as version
 _HEADER = struct.Struct("<8sIIQQ")
 _CHECKED_FROM = 16
 MAPPED_FROM = 64 << 20  # A file this large is worth sharing between processes. A smaller one is copied, which is safer.
-_READ_ONLY_MAPPED_FROM = 1 << 20  # Nothing writes over such a file while it is in use.
+_READ_ONLY_MAPPED_FROM = 16 << 20  # Nothing writes over such a file, but each mapping holds a file descriptor.
 
 
 def write(image: Image, path: StrPath, inputs: Iterable[Path] = ()) -> None:

@@ -22,6 +22,7 @@ from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Tensor
 from comp_stablehlo.tensors.scope import current
 from comp_std import tensor
+from comp_std.func import WEIGHT_NAME
 
 # What a formula raises when a file gives it shapes or attributes that its operator does not allow.
 _MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -46,6 +47,8 @@ class Converter:
             t.builder().loc = op.loc
             given = [self.held[operand] for operand in op.operands]
             made = self._node(op, given) if isinstance(op, Node) else [_other(op, given)]
+            if WEIGHT_NAME in op.attrs and isinstance(made[0], Known):
+                made[0].name = op.attrs[WEIGHT_NAME]
             self.held.update(zip(op.results, made, strict=False))
         t.builder().loc = outer
         return [self.held[value] for value in block.terminator.operands]

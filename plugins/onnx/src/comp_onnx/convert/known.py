@@ -13,6 +13,7 @@ from comp.ir import DTYPES, ELEMENT_TYPES, Value, f32, f64, i32, i64
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Symbolic, Tensor
 from comp_stablehlo.tensors.scope import current
+from comp_std.func import WEIGHT_NAME
 
 SMALL = 64  # No more elements than this are computed while converting. Weights are rearranged when a program loads.
 
@@ -22,13 +23,14 @@ _HOLD_EXTENTS = (i32, i64, f32, f64)
 class Known(Tensor):
     """Its elements are numbers or extents. Moving them about emits nothing, nor does it until its `value` is asked for.
 
-    `array` has the element type's dtype, or holds objects if any element is symbolic.
+    `array` has the element type's dtype, or holds objects if any element is symbolic. `name` is that of the weight
+    that it holds.
     """
 
-    __slots__ = ("_element", "array")
+    __slots__ = ("_element", "array", "name")
 
-    def __init__(self, array: Any, element: Any = None) -> None:
-        array = np.asarray(array)
+    def __init__(self, array: Any, element: Any = None, name: str | None = None) -> None:
+        array, self.name = np.asarray(array), name
         self._element = element or ELEMENT_TYPES[array.dtype]
         if array.dtype != object or t.is_static(array.flat):
             with np.errstate(all="ignore"):
@@ -56,6 +58,8 @@ class Known(Tensor):
                 emitted[self] = t.vector(list(self.array.flat)).reshape(self.shape).to(self.element).value
             else:
                 emitted[self] = t.constant(np.asarray(self.array, order="C"), self.element).value
+                if self.name and not self.is_small:
+                    emitted[self].owner.attrs[WEIGHT_NAME] = self.name
         return emitted[self]
 
     @property
@@ -79,7 +83,7 @@ class Known(Tensor):
         return np.array([int(x) for x in self.array.flat], object).reshape(self.array.shape)
 
     def moved(self, move: Callable[[NDArray[Any]], Any]) -> Known:
-        return Known(np.asarray(move(self.array), self.array.dtype), self.element)
+        return Known(np.asarray(move(self.array), self.array.dtype), self.element, self.name)
 
     def _folds(self, *groups: Sequence[Extent]) -> bool:
         return self.is_small and all(map(t.is_static, groups))

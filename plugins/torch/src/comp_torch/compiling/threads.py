@@ -8,6 +8,7 @@ last call, that costs nothing. comp's own workers yield as they spin, and soon s
 from __future__ import annotations
 
 import ctypes
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ import torch
 
 _RESTART_SECONDS = 100e-6  # to end one worker and start another
 _SOFT_PAUSE = 1
+_PROCESS = os.getpid()
 _libraries = ctypes.CDLL(torch._C.__file__)  # It finds the symbols of the OpenMP that PyTorch loaded.
 
 
@@ -27,7 +29,9 @@ def quieting_pytorch(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def call(*arguments: Any) -> Any:
         nonlocal seconds
-        if seconds > _RESTART_SECONDS * torch.get_num_threads():
+        threads = torch.get_num_threads()
+        # A forked child would wait for ever for the workers that its parent had.
+        if threads > 1 and seconds > _RESTART_SECONDS * threads and os.getpid() == _PROCESS:
             _libraries.omp_pause_resource_all(_SOFT_PAUSE)
         start = time.perf_counter()
         results = function(*arguments)
