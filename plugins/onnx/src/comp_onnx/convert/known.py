@@ -59,7 +59,7 @@ class Known(Tensor):
             else:
                 emitted[self] = t.constant(np.asarray(self.array, order="C"), self.element).value
                 if self.name and not self.is_small:
-                    emitted[self].owner.attrs[WEIGHT_NAME] = self.name
+                    emitted[self].owner.attrs[WEIGHT_NAME] = self.name  # type: ignore[union-attr]
         return emitted[self]
 
     @property
