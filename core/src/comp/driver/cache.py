@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -148,11 +149,11 @@ def _plugin_stamp(registry: Registry) -> str:
 
 
 def _file_states(path: str) -> Iterator[tuple[str, int, int]]:
-    with suppress(OSError):
-        if os.path.isdir(path):
-            for child in os.scandir(path):
-                if child.name != "__pycache__":
-                    yield from _file_states(child.path)
-        else:
-            state = os.stat(path)
-            yield path, state.st_size, state.st_mtime_ns
+    pending = [path]
+    for each in pending:
+        with suppress(OSError):
+            state = os.stat(each)
+            if stat.S_ISDIR(state.st_mode):
+                pending += [f"{each}/{name}" for name in os.listdir(each) if name != "__pycache__"]
+            else:
+                yield each, state.st_size, state.st_mtime_ns
