@@ -194,6 +194,14 @@ def test_memory_is_flat_over_calls_failures_and_programs(build):
     assert (sys.getrefcount(x), sys.getrefcount(x.dtype)) == count
 
 
+def test_a_growing_result_leaves_no_trail_of_blocks(build):
+    f = build(ALLOCATE)["f"]
+    gc.collect()
+    before, sizes = memory_in_use()[2], [round(300_000 * 1.1**step) for step in range(25)]
+    largest = max(f(size).nbytes for size in sizes)
+    assert memory_in_use()[2] - before < 1.5 * largest
+
+
 def test_threads_call_one_function_at_once(build):
     f = build(ALLOCATE)["f"]
     with ThreadPoolExecutor(8) as pool:

@@ -25,7 +25,7 @@ typedef struct Owner {
     int rank;
 } Owner;
 
-enum { ALIGNMENT = 64, SIZE_CLASSES = 256, SMALLEST_MAPPING = 1 << 18, ALWAYS_KEPT_BYTES = 1 << 26 };
+enum { ALIGNMENT = 64, SIZE_CLASSES = 256, OUTGROWN_CLASSES = 2, SMALLEST_MAPPING = 1 << 18, ALWAYS_KEPT_BYTES = 1 << 26 };
 
 static struct {
     pthread_mutex_t lock;
@@ -93,18 +93,25 @@ static void free_block(Owner *owner) {
     free(owner);
 }
 
-/* Gives blocks back to the system, largest first, until at most `keep` bytes wait. Needs the lock. */
+/* Gives a waiting block of this class back to the system, if there is one. Needs the lock, as the next two do. */
+static int drop_block(int size_class) {
+    Owner *owner = heap.free_lists[size_class];
+    if (!owner) return 0;
+    heap.free_lists[size_class] = owner->next_free;
+    heap.kept_bytes -= capacity_of(size_class);
+    free_block(owner);
+    return 1;
+}
+
+/* Largest first, until at most `keep` bytes wait. */
 static void trim_heap(int64_t keep) {
-    for (int size_class = SIZE_CLASSES - 1; heap.kept_bytes > keep;) {
-        Owner *owner = heap.free_lists[size_class];
-        if (owner) {
-            heap.free_lists[size_class] = owner->next_free;
-            heap.kept_bytes -= capacity_of(size_class);
-            free_block(owner);
-        } else {
-            size_class--;
-        }
-    }
+    for (int size_class = SIZE_CLASSES - 1; heap.kept_bytes > keep;) size_class -= !drop_block(size_class);
+}
+
+/* A new block takes the place of a slightly smaller one, as when a cache of keys grows. Sizes that alternate settle. */
+static void drop_outgrown(int size_class) {
+    for (int smaller = size_class - 1; smaller >= greater(size_class - OUTGROWN_CLASSES, 0); smaller--)
+        if (drop_block(smaller)) return;
 }
 
 static void shrink_heap(int64_t keep) {
@@ -125,6 +132,7 @@ static Owner *allocate(int64_t size) {
         heap.free_lists[size_class] = owner->next_free;
         heap.kept_bytes -= capacity;
     } else if (heap.live_bytes / 5 * 4 <= heap.group_bytes - size) { /* up to a fifth of a block is never touched */
+        drop_outgrown(size_class);
         /* Sizes that drift from call to call would otherwise leave a block in every class. */
         trim_heap(lesser(ALWAYS_KEPT_BYTES + 2 * heap.peak_bytes, greater(0, heap.usable_bytes / 2 - heap.live_bytes - capacity)));
         if (!(owner = new_block(size_class))) trim_heap(0), owner = new_block(size_class);
