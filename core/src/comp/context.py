@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from comp.registry import Registry
 
 DEFAULT_TARGET = "cpu"
-
-
 _KEYWORDS = ("target", "pipeline", "target_pipeline", "pipelines", "params", "registry")
 _EXPECTED = {bool: "True or False", int: "an integer", float: "a number", str: "text"}
 _ACCEPTED: dict[type, type] = {bool: bool, int: Integral, float: Real, str: str}

@@ -29,8 +29,7 @@ class WeakTable:
     def add(self, key: Any, value: Any) -> Any:
         """Returns the value that stays, which is another thread's if that was quicker."""
         with self._lock:
-            reference = self._references.get(key)
-            if (found := reference and reference()) is not None:
+            if (found := self.get(key)) is not None:
                 return found
             self._references[key] = weakref.ref(value)
             if len(self._references) > self._sweep_at:

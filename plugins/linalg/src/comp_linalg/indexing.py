@@ -194,7 +194,7 @@ class Indexer:
         results = tuple([each.substitute(values) for each in map.results])
         guards = [each.substitute(values) for each in map.guards]
         mapped = Mapped(results, tuple([guard for guard in guards if guard.low < 0]))
-        if not symbols or TensorType not in [type(symbol.type) for symbol in symbols]:
+        if TensorType not in [type(symbol.type) for symbol in symbols]:
             self._mapped[map, symbols, at] = mapped
         return mapped
 

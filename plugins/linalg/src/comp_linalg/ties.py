@@ -9,7 +9,7 @@ from comp_affine.index import Expr
 from comp_affine.space import Axis, variables
 from comp_linalg import build
 from comp_linalg.ext import Scan, Scatter
-from comp_linalg.indexing import Index, Indexer
+from comp_linalg.indexing import Index, Indexer, is_elementwise
 from comp_linalg.ops import Barrier, Contract, Iota, PackedContract, Reduce, View
 from comp_shape.extents import Extent, tie, untied
 from comp_shape.shapex import TieShape
@@ -18,7 +18,7 @@ _INDEXED = frozenset((View, Iota, Reduce, Contract, PackedContract, Barrier, Sca
 
 
 def is_fusible(op: Op) -> bool:
-    return type(op) in _INDEXED or ("elementwise" in op.traits and type(op.results[0].type) is TensorType)
+    return type(op) in _INDEXED or (is_elementwise(op) and type(op.results[0].type) is TensorType)
 
 
 def bypass_ties(block: Block) -> Indexer:

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import Any
 
-from comp.ir import Attr, Bodies, Dialect, NoneType, Op, Operands, Result, Results, Type
+from comp.ir import Attr, Bodies, Builder, Dialect, NoneType, Op, Operands, Result, Results, Type, Value
 from comp.text import Parser, Printer, format_attribute
 from comp_onnx.plugin import require_package
 from comp_std.func import WEIGHT_NAME
@@ -137,6 +137,11 @@ def operator_class(name: str) -> type[Node]:
     cls = onnx.derive(Node, name, f"The operator {name}.", pure=True)
     del onnx.ops[name]
     return cls
+
+
+def named_constant(b: Builder, name: str, value: Any, type: Type) -> Value:
+    """An initializer, which options can still name."""
+    return b.emit(operator_class("Constant"), (), type=type, **{"value": value, WEIGHT_NAME: name})
 
 
 class _OpenSet(dict[str, Any]):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from comp.context import Context
 from comp.ir import Builder, Op
 from comp_onnx.convert.support import graphs_in, name_of
-from comp_onnx.dialect import DEFAULT, operator_class
-from comp_std.func import WEIGHT_NAME
+from comp_onnx.dialect import DEFAULT, named_constant
 
 
 def run(module: Op, context: Context) -> None:
@@ -20,8 +19,7 @@ def run(module: Op, context: Context) -> None:
         }
         for position in sorted(bound):
             argument = entry.args[position]
-            default = b.emit(operator_class("Constant"), (), value=described[position][DEFAULT], type=argument.type)
-            default.owner.attrs[WEIGHT_NAME] = name_of(function, position)  # type: ignore[union-attr]
+            default = named_constant(b, name_of(function, position), described[position][DEFAULT], argument.type)
             argument.replace_uses(default)
         if bound:
             entry.erase_arguments(bound)

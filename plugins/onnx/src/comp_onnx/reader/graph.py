@@ -12,10 +12,9 @@ from onnx import AttributeProto
 
 from comp.errors import Error
 from comp.ir import Block, Builder, DenseAttr, Location, NoneType, Op, Region, Type, Value
-from comp_onnx.dialect import OPERATOR_NAME, UNDECLARED, Absent, Yield, operator_class
+from comp_onnx.dialect import OPERATOR_NAME, UNDECLARED, Absent, Yield, named_constant, operator_class
 from comp_onnx.reader.tensors import Weights
 from comp_onnx.reader.types import spelling, text, type_of
-from comp_std.func import WEIGHT_NAME
 
 Attributes = Mapping[str, AttributeProto]
 
@@ -45,8 +44,7 @@ class GraphReader:
         for name, value in constants.items():
             b.loc = Location(origin=f"{self.place}, initializer '{text(name)}'")
             type = value.type if isinstance(value, DenseAttr) else UNDECLARED
-            attrs = {"value": value, WEIGHT_NAME: text(name)}
-            self._define(name, b.insert(operator_class("Constant")((), [type], attrs, loc=b.loc)).results[0], b.loc)
+            self._define(name, named_constant(b, text(name), value, type), b.loc)
         described = [each for each in (*graph.value_info, *graph.output) if isinstance(each, onnx.ValueInfoProto)]
         declared = {each.name: type_of(each.type) for each in described}
         literals: dict[Hashable, Value] = {}  # Exporters repeat a few small constants thousands of times.
