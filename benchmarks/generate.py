@@ -1,6 +1,6 @@
 """Times transformers' own `generate` for 64 tokens, with the model's `forward` in eager PyTorch and on comp.
 
-    python benchmarks/generate.py [smollm2] [t5] [whisper]
+    python benchmarks/generate.py [smollm2] [t5] [whisper] [--freeze]
 
 The two take turns, and a time is the lowest of the rounds. The tokens must be equal.
 """
@@ -11,7 +11,7 @@ import time
 import torch
 import transformers
 
-TOKENS, ROUNDS = 64, 3
+TOKENS, ROUNDS = 64, 5
 
 
 def from_text(cls, name, text):
@@ -36,7 +36,7 @@ def whisper():
 MODELS = {make.__name__: make for make in (smollm2, t5, whisper)}
 
 
-def measure(model, inputs):
+def measure(model, inputs, freeze):
     def generate(forward):
         model.forward, start = forward, time.perf_counter()
         tokens = model.generate(**inputs, min_new_tokens=TOKENS, max_new_tokens=TOKENS, do_sample=False)
@@ -45,24 +45,24 @@ def measure(model, inputs):
     torch.compiler.reset()
     counts = torch._dynamo.utils.counters["stats"]
     counts.clear()
-    forwards = model.forward, torch.compile(model.forward, backend="comp")
+    forwards = model.forward, torch.compile(model.forward, backend="comp", options={"freeze": freeze})
     (expected, _), (tokens, first) = map(generate, forwards)
     torch.testing.assert_close(tokens, expected)
     eager, ours = map(min, zip(*([generate(forward)[1] for forward in forwards] for _ in range(ROUNDS))))
     return (
-        f"{counts['unique_graphs']} graphs, {first:.0f} s; eager {eager:.2f} s, comp {ours:.2f} s, {eager / ours:.1f}x"
+        f"{counts['unique_graphs']} graphs, {first:.0f} s; eager {eager:.2f} s, comp {ours:.2f} s, {eager / ours:.2f}x"
     )
 
 
-def main(names):
+def main(names, freeze):
     if unknown := set(names) - set(MODELS):
         sys.exit(f"unknown model {unknown.pop()}: choose from {', '.join(MODELS)}")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     for name in names or MODELS:
-        print(f"{name:8}", measure(*MODELS[name]()), flush=True)
+        print(f"{name:8}", measure(*MODELS[name](), freeze), flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([name for name in sys.argv[1:] if name != "--freeze"], "--freeze" in sys.argv)

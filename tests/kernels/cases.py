@@ -107,6 +107,8 @@ CASES = {
     "in layers": product("ik,kj->ij", (2, 768), (768, 700)),
     "long sum, few results": product("ki,kj->ij", (4099, 7), (4099, 9)),
     "dot products": product("ik,k->i", (203, 301), (301,)),
+    "dot products in streams": product("ik,k->i", (1013, 301), (301,)),
+    "streams in a batch": lambda g: [g.clamp(g.reduce("maximum", g.input(3, 203, 517), 2))],
     "perceptron": perceptron,
     "attention": attention,
     "normalized rows": normalized_rows,

@@ -147,3 +147,37 @@ def test_small_constant_bytes_are_multiplied_four_at_a_time_and_never_saturate(l
         np.testing.assert_array_equal(comp.compile(module, cpu=cpu)["main"](rows), rows.astype("i") @ weights)
     (schedule,) = schedules(scheduled(module, cpu="x86-64-v3"), "contraction")
     assert schedule.micro_kernel == f"avx2-{micro_kernel}"
+
+
+def wide_weights(dtype, last=1.0):
+    weights = (RNG.standard_normal((300, 256)) * 2.0 ** RNG.integers(-22, 8, (300, 256))).astype(dtype).astype("f")
+    weights[-1, -1] = last
+    return weights
+
+
+@pytest.mark.parametrize(
+    ("weights", "rows", "cpu", "stored"),
+    [
+        (wide_weights(np.float16), 1, "x86-64-v3", "float16"),
+        (wide_weights(np.float16, np.inf), -1, "neoverse-n1", "float16"),
+        (wide_weights(bfloat16), 16, "x86-64-v2", "bfloat16"),
+        (wide_weights(np.float16), 1, "x86-64-v2", "float32"),
+        (wide_weights(np.float16), 64, "x86-64-v3", "float32"),
+        (wide_weights(np.float16, 1 + 2**-23), 1, "x86-64-v3", "float32"),
+        (wide_weights(np.float16, 65536), 1, "x86-64-v3", "float32"),
+        (wide_weights(bfloat16, np.nan), 1, "x86-64-v3", "float32"),
+    ],
+)
+def test_f32_weights_are_stored_narrow_only_if_no_bit_is_lost_and_few_rows_meet_them(weights, rows, cpu, stored):
+    x, chosen = np.eye(256, dtype="f")[255 - np.arange(abs(rows))], np.arange(300, dtype="i")
+
+    def main(x, chosen):
+        w = t.constant(weights)
+        return x @ w.mT, t.take(w, chosen, 0)
+
+    module = module_of(main, (x, (rows,)), chosen)
+    product, looked_up = comp.compile(module)["main"](x, chosen)
+    np.testing.assert_array_equal(product, x @ weights.T)
+    assert looked_up.tobytes() == weights.tobytes()
+    constants = [op.value.data for op in scheduled(module, cpu=cpu).walk() if op.constant and hasattr(op.value, "data")]
+    assert [data.dtype.name for data in constants if data.size > 999] == [stored]

@@ -12,7 +12,7 @@ SYMBOLIC = [
     *(("packed", [203]), ("packed", [203, 70, 130]), ("packed by transposing", [75, 70]), ("read in place", [3])),
     *(("perceptron", [203]), ("attention", [2, 101]), ("normalized rows", [203, 101]), ("convolution", [2, 13, 7])),
     *(("times a splat", [203]), ("transpose", [101, 203]), ("scatter of rows", [50, 500])),
-    *(("scatter of elements", [3000]), ("scatter of elements", [50])),
+    *(("scatter of elements", [3000]), ("scatter of elements", [50]), ("streams in a batch", [203])),
 ]
 
 

@@ -32,6 +32,10 @@ class Machine:
     def has_fma(self) -> bool:
         return not self.is_x86 or "fma" in self.features
 
+    @property
+    def converts_f16(self) -> bool:
+        return not self.is_x86 or "f16c" in self.features
+
     def stamp(self, module: Op) -> None:
         """Record that the module is compiled for this machine."""
         module.attrs[ATTRIBUTE] = DictAttr(asdict(self))

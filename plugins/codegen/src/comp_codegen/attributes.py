@@ -80,6 +80,7 @@ class NestSchedule(Schedule):
     chunks: Numbers = OPEN  # the steps of each outer loop that a task takes; with none there is one task
     turn: Numbers = OPEN  # the loop along which some inputs lie, if they are transposed in blocks and not gathered
     block: int = OPEN  # the side of such a block
+    streams: int = OPEN  # distant rows that its reduction reads at once
 
 
 @codegen.attribute("fold")
@@ -138,6 +139,7 @@ class ContractionSchedule(Schedule):
     threaded: bool = OPEN
     rows_inside: bool = OPEN  # each panel meets all the rows of its task, and not each row tile all the panels
     prefetch: int = OPEN  # the row tiles that each fetch a share of the next panel
+    prefetch_alone: bool = OPEN  # a tile of one row fetches all of it
     unroll: int = OPEN  # steps of the sum in one turn of its loop
     prefetch_rows: bool = OPEN  # the row tiles after those of `prefetch` fetch the rows of the next one
     finished_vectors: int = OPEN  # of a tile's row, that the rest of the stage takes at once

@@ -59,6 +59,9 @@ class CostModel:
     short_row_elements = 4  # vectors cannot run along such a row
     many_rows = 64  # with this many short rows ...
     many_reads = 16  # ... each read this often, a transposed copy pays
+    most_streams = 4  # runs of addresses that a core reads side by side; memory delivers no faster for more
+    most_streamed_cycles = 4  # for a vector; with more arithmetic, one stream keeps up
+    least_streamed_rows = 32  # fewer are better shared among threads
     turned_block_side = 64  # elements: a block and its transposed copy fit in the first cache
 
     # Threads
@@ -84,6 +87,7 @@ class CostModel:
     most_fused_contractions = 4
     unrolled_body_ops = 96  # in a loop that takes several vectors at once
     most_vectors_at_once = 4  # enough to hide the latency of a sum
+    most_summed_vectors = 8  # of a reduction down columns, which then reads longer pieces of each row
     least_chain_cycles = 16  # an elementary function waits for itself, so it too gains from several vectors ...
     least_chained_elements = 512  # ... in a row this long; in shorter ones, neighbouring rows overlap
     most_idle_share = 1 / 8  # of an axis, that the last of several vectors at once may run past
@@ -125,6 +129,8 @@ class CostModel:
 
     least_contraction = 4096  # multiply-adds; fewer do not pay for a call and a packed panel
     least_packed_weights = 1024  # elements; fewer take no room worth saving
+    least_narrowed_weights = 1 << 16  # of f32, that are looked at for whether 16 bits hold them ...
+    most_narrowing_rows = 16  # ... if no more rows than this may meet them; with many, widening costs some 4%
     least_edge_saving = 0.03  # of a product's time, for which its last few rows get a register tile of their own
     least_streamed_elements = 1 << 18  # a smaller matrix stays in cache, so a vector may read it in any order
     least_layered_elements = 1 << 19  # of a matrix that few rows meet, from which threads share out its rows ...
@@ -154,6 +160,7 @@ class CostModel:
     stream_steps_per_row = 4  # between the two
     least_streamed_panels = 4  # a narrower matrix comes nearly in order anyway
     most_prefetch_shares = 16  # row tiles that each fetch a part of the next panel
+    least_unaided_bytes = 16 << 10  # in a panel's streams, which the CPU then follows faster than a prefetch leads it
     most_fetched_row_ratio = 2  # of the distance between rows to what is read of each, if the gaps are fetched too
     prefetched_steps = 12  # how far ahead in its own panel an unrolled loop fetches
     unrolled_steps = 4  # with few registers a step is so short that the loop's own instructions would crowd it out

@@ -27,11 +27,12 @@ class Access(NamedTuple):
 class Level:
     """Code that runs once for each element, or with a long `reduction` once for each index of `axes`.
 
-    `moves` gives the reduction's own axes in terms of those.
+    `moves` gives the reduction's own axes in terms of those, and `at` is the index of its results.
     """
 
     reduction: Any = None
     axes: Sequence[Axis] = ()
+    at: Index = ()
     cycles: float = 0
     accesses: list[Access] = field(default_factory=list)
     moves: dict[Var, Expr] = field(default_factory=dict)
@@ -73,7 +74,7 @@ class Accesses:
         if loops and volume(loops) > self.body.costs.unrolled_reduction:
             if any(other.reduction is op for other in self.levels):
                 return []  # another of its results
-            level = Level(op, loops)
+            level = Level(op, loops, at)
             self.levels.append(level)
         elif loops:
             repeats *= volume(loops)

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from comp_affine.index import Expr, Var
+from comp_affine.index import ZERO, Expr, Var, ceil_div
 from comp_affine.space import Axis, stride
 from comp_codegen.analysis.accesses import Access, Accesses
 from comp_linalg.indexing import Index, is_loaded, item_bytes
+
+
+class Streams(NamedTuple):
+    """An axis in `count` equal stretches, which the loop `steps` goes through side by side."""
+
+    axis: Axis
+    steps: Axis
+    count: int  # type: ignore[assignment]
 
 
 class Loops(NamedTuple):
@@ -18,6 +26,7 @@ class Loops(NamedTuple):
     moves: dict[Var, Expr]
     vector: Axis | None
     lanes: int
+    streams: Streams | None = None
 
     def moved(self, at: Index) -> Index:
         return tuple([each.substitute(self.moves) for each in at])
@@ -34,14 +43,31 @@ class Nest:
         self.accesses, self.moves, self.may_regroup = accesses, space.moves, may_regroup
         self.axes = space.axes if may_regroup else list(axes)
 
-    def loops(self, order: Sequence[int], vector: Sequence[int], lanes: int) -> Loops:
+    def loops(self, order: Sequence[int], vector: Sequence[int], lanes: int, streams: int = 1) -> Loops:
         axes = [self.axes[position] for position in order]
+        if streams > 1:
+            axis = self.streaming_axes(order)[-1]
+            steps = axes[axes.index(axis)] = Axis.named("stretch", ceil_div(axis.extent, streams))
+            return Loops(axes, self.moves, None, 1, Streams(axis, steps, streams))
         if len(vector) < 2:
             return Loops(axes, self.moves, self.axes[vector[0]] if vector else None, lanes)
         *rest, outer, inner = axes
         both = Axis.named("both", outer.extent * inner.extent)
         joined = {outer.var: both.index // inner.extent, inner.var: both.index % inner.extent}
         return Loops([*rest, both], {var: each.substitute(joined) for var, each in self.moves.items()}, both, lanes)
+
+    def largest_read(self) -> tuple[int, Expr]:
+        """The bytes and the address of the largest tensor that a long reduction reads."""
+        indexer, reads = self.accesses.body.indexer, [each for level in self.accesses.folds for each in level.accesses]
+        sizes = [(indexer.size(read.tensor) * item_bytes(read.tensor), read.address) for read in reads if read.tensor]
+        return max(sizes, key=lambda each: each[0], default=(0, ZERO))
+
+    def streaming_axes(self, order: Sequence[int]) -> list[Axis]:
+        """The axes that lead to other rows of that tensor, if the one reduction can run ahead of the rest."""
+        accesses, address = self.accesses, self.largest_read()[1]
+        if len(accesses.folds) != 1 or accesses.has_guards or is_loaded(accesses.folds[0].at):
+            return []
+        return [self.axes[position] for position in order if self.axes[position].var in address.variables]
 
     def far_accesses(self) -> list[Access]:
         """Those that vectors along the last axis would have to gather."""

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from comp.ir import Value
 from comp_affine import vector
 from comp_affine.index import expr
-from comp_affine.space import Axis
 from comp_codegen.analysis.accesses import Accesses, Level
 from comp_codegen.analysis.pieces import Piece, Pieces
 from comp_codegen.attributes import SCHEDULE
@@ -41,12 +40,11 @@ class FoldingElements(Elements):
     def fold(self, op: Reduce, at: Index, point: Point) -> Values:
         axes, level = self.indexer.reduced_axes(op), self._long.get(op)
         totals: Values = [self.at(init, (), point) for init in op.inits]
-        if level is not None:
-            whole, schedule = at + tuple([each.substitute(level.moves) for each in indices(axes)]), op.attrs[SCHEDULE]
-            if schedule.vector:
-                totals = self._in_lanes(op, whole, point, totals, list(level.axes))
-            else:
-                totals = self._in_order(op, whole, point, totals, Pieces(level.axes, schedule.run, equal=True))
+        if level is not None and op.attrs[SCHEDULE].vector:
+            (totals,) = self.in_lanes(op, at, [point])
+        elif level is not None:
+            runs = Pieces(level.axes, op.attrs[SCHEDULE].run, equal=True)
+            totals = self._in_order(op, self._whole(op, at), point, totals, runs)
         elif any(axis.extent.terms for axis in axes):
             totals = self._in_order(op, at + indices(axes), point, totals, Pieces(axes, 0))
         else:
@@ -68,33 +66,47 @@ class FoldingElements(Elements):
 
         return in_runs(f, runs, float_sums(op), [f.broadcast(init, width) for init in inits], sweep)
 
-    def _in_lanes(self, op: Reduce, at: Index, point: Point, inits: Values, axes: list[Axis]) -> Values:
-        """Each lane reduces its own share; then the lanes are folded in halves."""
-        f, operator, schedule = self.f, op.operator, op.attrs[SCHEDULE]
-        width = schedule.lanes
+    def in_lanes(self, op: Reduce, at: Index, points: Sequence[Point]) -> list[Values]:
+        """The results at each point, from shared loops. Each lane reduces its own share; then the lanes are folded."""
+        f, operator, schedule, level = self.f, op.operator, op.attrs[SCHEDULE], self._long[op]
+        width, count, whole, axes = schedule.lanes, len(op.results), self._whole(op, at), list(level.axes)
         axes.append(axes.pop(schedule.vector[0]))
+        inits = [self.at(init, (), points[0]) for init in op.inits]
+
+        def by_point(held: Values) -> list[Values]:
+            return [held[first : first + count] for first in range(0, len(held), count)]
 
         def sweep(run: Piece, held: Values, _: Any) -> Values:
             def step(here: Point, *held: Value) -> Values:
-                totals = [f.broadcast(total, width) for total in self._accumulate(op, run.moved(at), here, held)]
+                totals = [
+                    f.broadcast(total, width)
+                    for point, own in zip(points, by_point(held), strict=True)
+                    for total in self._accumulate(op, run.moved(whole), here.moved(point.where), own)
+                ]
                 mask = here.mask
                 return (
                     [f.pure(arith.Select, mask, *pair) for pair in zip(totals, held, strict=True)] if mask else totals
                 )
 
             *outer, last = run.axes
-            return across(
-                f, Point(point.where), outer, lambda here, *held: along(f, here, last, width, step, held), held
-            )
+            return across(f, Point(), outer, lambda here, *held: along(f, here, last, width, step, held), held)
+
+        def folded(totals: Values, point: Point) -> Values:
+            half = width // 2
+            while half:
+                low, high = ([self._lanes(total, first, half) for total in totals] for first in (0, half))
+                totals = [f.broadcast(total, half) for total in self._combine(op, low, high, point)]
+                half //= 2
+            return self._combine(op, inits, totals, point) if operator else totals
 
         starts = [f.broadcast(start, width) for start in ([identity(f, operator, inits[0])] if operator else inits)]
-        totals = in_runs(f, Pieces(axes, schedule.run, width, equal=True), float_sums(op), starts, sweep)
-        half = width // 2
-        while half:
-            low, high = ([self._lanes(total, first, half) for total in totals] for first in (0, half))
-            totals = [f.broadcast(total, half) for total in self._combine(op, low, high, point)]
-            half //= 2
-        return self._combine(op, inits, totals, point) if operator else totals
+        sums = [i * count + position for i in range(len(points)) for position in float_sums(op)]
+        totals = in_runs(f, Pieces(axes, schedule.run, width, equal=True), sums, starts * len(points), sweep)
+        return list(map(folded, by_point(totals), points))
+
+    def _whole(self, op: Reduce, at: Index) -> Index:
+        """The index of a long reduction's inputs, over its loops."""
+        return at + tuple([each.substitute(self._long[op].moves) for each in indices(self.indexer.reduced_axes(op))])
 
     def _lanes(self, value: Value, first: int, count: int) -> Value:
         if count > 1:

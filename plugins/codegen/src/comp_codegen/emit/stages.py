@@ -11,6 +11,7 @@ from comp_codegen.emit import nest
 from comp_codegen.emit.contraction.loops import Contraction
 from comp_codegen.emit.folds import FoldingElements
 from comp_codegen.emit.kernels import Kernels
+from comp_codegen.emit.streams import in_streams
 from comp_codegen.emit.transposition import Blocks
 from comp_codegen.kernel import Kernel
 from comp_codegen.memory import Buffer
@@ -61,9 +62,10 @@ def _fill(
     if schedule.turn:
         Blocks(f, elements, kernels.library, work, schedule).run(put)
         return
-    loops = work.loops(schedule.order, schedule.vector, schedule.lanes)
+    loops = work.loops(schedule.order, schedule.vector, schedule.lanes, schedule.streams or 1)
     at = loops.moved(part.at)
+    visit = in_streams(f, elements, work, loops, put) if loops.streams else put
     if tiling.tasks is None:
-        nest.share(f, loops, schedule.chunks, put, overlap)
+        nest.share(f, loops, schedule.chunks, visit, overlap)
     else:
-        nest.run(f, loops, Point(), put, overlap)
+        nest.run(f, loops, Point(), visit, overlap)

@@ -200,6 +200,9 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     is_far = sizes.column_bytes >= costs.least_prefetched_bytes or strategy.name in ("laid_out", "ahead")
     shares = min(sizes.row_tiles, costs.most_prefetch_shares) if is_far else 0
     shares = choice.take("prefetch", shares * may_prefetch, range(costs.most_prefetch_shares * may_prefetch + 1))
+    is_in_streams = strategy.name == "laid_out" and sizes.vectors > 1
+    is_unaided = is_in_streams and sizes.k * sizes.width_bytes >= costs.least_unaided_bytes
+    choice.take("prefetch_alone", not is_unaided, [False, True])
     innermost = Space(problem.summed, [problem.row_address]).merge().axes[-1:]
     steps = costs.unrolled_steps
     is_long = any(axis.extent.high >= 2 * steps for axis in innermost)

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from comp_affine.index import ZERO, ceil_div, expr
+from comp_affine.index import ceil_div, expr
 from comp_affine.space import Axis, estimate, volume
 from comp_codegen.analysis.nest import Loops, Nest
-from comp_codegen.attributes import NestSchedule
+from comp_codegen.attributes import SCHEDULE, NestSchedule
 from comp_codegen.schedule.choice import Choice, Such, shown
 from comp_codegen.schedule.folds import schedule_folds
 from comp_codegen.schedule.vectors import choose_lanes, element_cycles, vector_options
 from comp_linalg.costs import CostModel
-from comp_linalg.indexing import item_bytes
 from comp_linalg.ops import Stage
 
 
@@ -26,10 +25,27 @@ def schedule_stage(stage: Stage, nest: Nest, is_alone: bool) -> float:
         cycles = _in_blocks(choice, nest, is_alone)
     else:
         loops, cycles = choose_loops(choice, nest)
+        loops = _choose_streams(choice, nest, loops)
         if is_alone:
             choose_chunks(choice, loops, cycles, costs)
     choice.write(extents=shown(axis.extent for axis in nest.axes))
     return cycles
+
+
+def _choose_streams(choice: Choice[Any], nest: Nest, loops: Loops) -> Loops:
+    """The rows of a matrix that comes from memory are reduced a few at a time, as far as the registers go."""
+    accesses, costs = nest.accesses, nest.accesses.body.costs
+    order = [nest.axes.index(axis) for axis in loops.axes] if loops.vector is None else []
+    axes = nest.streaming_axes(order)
+    if not axes or not (fold := accesses.folds[0]).reduction.attrs[SCHEDULE].vector:
+        if "streams" in choice.given:
+            choice.take("streams", 1, [1], "only 1, unless the vectors run along one reduction")
+        return loops
+    registers = len(fold.reduction.results) * -(-fold.reduction.attrs[SCHEDULE].lanes // accesses.full_lanes)
+    most = max(min(costs.most_streams, costs.machine.registers * 3 // 4 // registers), 1)
+    is_light = fold.cycles <= costs.most_streamed_cycles and estimate(axes[-1].extent) >= costs.least_streamed_rows
+    pays = is_light and nest.largest_read()[0] >= costs.l2_room
+    return nest.loops(order, (), 1, choice.take("streams", most if pays else 1, range(1, 2 * costs.most_streams + 1)))
 
 
 def _in_blocks(choice: Choice[Any], nest: Nest, is_alone: bool) -> float:
@@ -66,11 +82,8 @@ def choose_loops(
 
 def _order(nest: Nest) -> tuple[int, ...]:
     """If a reduction reads a tensor that is too big for the cache, the axes that reuse it go inside."""
-    body = nest.accesses.body
-    reads = [access for level in nest.accesses.folds for access in level.accesses]
-    sizes = [(body.indexer.size(read.tensor) * item_bytes(read.tensor), read.address) for read in reads if read.tensor]
-    size, address = max(sizes, key=lambda each: each[0], default=(0, ZERO))
-    inside = [size >= body.costs.l2_room and axis.var not in address.variables for axis in nest.axes]
+    size, address = nest.largest_read()
+    inside = [size >= nest.accesses.body.costs.l2_room and axis.var not in address.variables for axis in nest.axes]
     return tuple(sorted(range(len(inside)), key=inside.__getitem__))
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from comp_affine.index import ZERO
 from comp_affine.space import Axis, estimate
 from comp_codegen.analysis.accesses import Accesses, Level
 from comp_codegen.schedule.choice import Choice
@@ -65,6 +66,9 @@ def choose_lanes(
             is_filled = extent.offset >= wide and -extent.offset % wide <= extent.offset * costs.most_idle_share
             if count * size <= costs.unrolled_body_ops and (extent.terms or is_filled):
                 lanes = wide
+        count, is_summed = costs.most_summed_vectors, len(levels) > 1
+        if is_summed and extent % (count * full) is ZERO and count * size <= costs.unrolled_body_ops:
+            lanes = count * full
     return choice.take("lanes", min(lanes, _power_above(extent.high)), possible_lanes(accesses))
 
 

@@ -2,7 +2,7 @@
 
 `matching` finds the numbers and scales behind a factor, and `sampling` computes them. `formats` and `integers` lay them
 out in words, once and at compile time, and write the step that decodes them; `activations` lays out the other factor.
-Whatever else reads the weights reads those words too.
+Whatever else reads the weights reads those words too. `exact` finds the f32 weights that are narrow in all but type.
 """
 
 from __future__ import annotations
@@ -10,13 +10,14 @@ from __future__ import annotations
 from typing import Any
 
 from comp import Context
-from comp.ir import Builder, DenseAttr, Op, Value, f32
+from comp.ir import Builder, DenseAttr, Op, Type, Value, f32
 from comp.rewrite import erase_dead
 from comp_affine.index import ONE, ZERO, Expr, linearize
-from comp_affine.space import Axis, variables, volume
+from comp_affine.space import Axis, product, variables, volume
 from comp_codegen.micro_kernels.specs import available
 from comp_codegen.weights.activations import Rounded, rounded_rows
 from comp_codegen.weights.choice import choose_format
+from comp_codegen.weights.exact import exact_type
 from comp_codegen.weights.formats import Format
 from comp_codegen.weights.integers import Integers
 from comp_codegen.weights.matching import Matrix, match_weights
@@ -58,6 +59,7 @@ class _Packer:
         self.micro_kernels = list(available(context.registry, self.costs.machine).values())
         self.indexers: dict[Any, Indexer] = {}
         self.packed: dict[Any, tuple[Matrix, Format, Value]] = {}
+        self.exact_types: dict[Value, Type | None] = {}
         self.slabs = Slabs()
         self.row_words: dict[Any, Value] = {}
 
@@ -76,9 +78,20 @@ class _Packer:
                 continue
             if self._are_held_narrow(row.value, column.value):
                 return
-            if matrix := match_weights(indexer, column, own, summed):
+            exact = self._exact_type(column.value, [axis for axis in kept if axis.var not in variables(column.at)])
+            if matrix := match_weights(indexer, column, own, summed, exact):
                 self._rewrite(op, indexer, rows, matrix, column.at, rounded_rows(indexer, row, summed[-1]), own)
                 return
+
+    def _exact_type(self, weights: Value, rows: list[Axis]) -> Type | None:
+        """Where few rows may meet big weights, their bytes set the pace, and the cost of widening them does not."""
+        count = product(axis.extent for axis in rows)
+        is_few = count.substitute(dict.fromkeys(count.variables, ONE)).high <= self.costs.most_narrowing_rows
+        if not is_few or not weights.type.is_static or weights.type.size < self.costs.least_narrowed_weights:
+            return None
+        if weights not in self.exact_types:
+            self.exact_types[weights] = exact_type(weights, self.costs.machine)
+        return self.exact_types[weights]
 
     def _are_held_narrow(self, *factors: Any) -> bool:
         """Whether a micro-kernel multiplies both as they are stored, which beats widening them."""

@@ -19,7 +19,7 @@ def choose_format(
 ) -> Format | None:
     """With a `row_group`, the rows are bytes with a scale for so many, and integer micro-kernels can be used."""
     try:
-        if isinstance(matrix.numbers.origin.value.type.element, FloatType):
+        if isinstance(matrix.element, FloatType):
             return Floats(matrix, lanes)
         groups = [size for size in (row_group, *_GROUPS) if size and size % 8 == 0 and matrix.has_groups_of(size)]
         if not groups:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from comp.ir import Builder, Region, Value, f32, i32, with_element
+from comp.ir import DTYPES, Builder, Region, Value, f32, i32, with_element
 from comp_affine.index import Expr
 from comp_codegen.weights.matching import Matrix
 from comp_codegen.weights.sampling import Array
@@ -88,14 +88,15 @@ class Floats(Format):
     def __init__(self, matrix: Matrix, lanes: int) -> None:
         super().__init__(matrix, lanes)
         self.length = math.gcd(matrix.summed[-1].extent.offset, _FLOATS_AT_ONCE)
-        self._numbers: Any = np.broadcast_to(matrix.sample(matrix.numbers, self.length), matrix.shape(self.length))
+        numbers = matrix.sample(matrix.numbers, self.length).astype(DTYPES[matrix.element], copy=False)
+        self._numbers: Any = np.broadcast_to(numbers, matrix.shape(self.length))
 
     def _words(self) -> Array:
         numbers, self._numbers = self._numbers, None
         return numbers  # type: ignore[no-any-return]
 
     def step(self, b: Builder) -> Region:
-        return self._float_step(b, self.matrix.numbers.origin.value.type.element, self.length)
+        return self._float_step(b, self.matrix.element, self.length)
 
     def _decode(self, b: Builder, word: Callable[[Any], Value], term: Any, integer: Callable[[Any], Value]) -> Value:
         return cast(b, arith.ExtF, word(term), f32)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from comp.ir import Value, bf16, f16
+from comp.ir import Type, Value, bf16, f16
 from comp_affine.index import ZERO, Expr, delinearize, linearize
 from comp_affine.space import Axis, product, variables, volume
 from comp_codegen.weights.sampling import Array, Sampler, unsigned
@@ -40,6 +40,7 @@ class Matrix:
     summed: Sequence[Axis]  # the product's own
     axes: tuple[Axis, Axis, Axis]
     numbers: Part
+    element: Type  # that holds the numbers
     sides: dict[str, Part]
 
     @property
@@ -74,8 +75,13 @@ class Matrix:
         return [*outer, group, member], {k.var: group.index * size + member.index}
 
 
-def match_weights(indexer: Indexer, weights: Origin, own: Sequence[Axis], summed: Sequence[Axis]) -> Matrix | None:
-    """`own` are the axes of the product that only this factor varies with. It must use each matrix whole."""
+def match_weights(
+    indexer: Indexer, weights: Origin, own: Sequence[Axis], summed: Sequence[Axis], exact: Type | None
+) -> Matrix | None:
+    """`own` are the axes of the product that only this factor varies with. It must use each matrix whole.
+
+    `exact` is a narrow type that holds the weights, if they are a constant of f32.
+    """
     value, at = weights
     if not value.type.is_static or any(axis.extent.terms for axis in (*own, *summed)):
         return None
@@ -91,7 +97,9 @@ def match_weights(indexer: Indexer, weights: Origin, own: Sequence[Axis], summed
     for axis, some in zip(axes, dims, strict=True):
         whole.update(zip(some, delinearize(axis.index, [shape[d] for d in some]) if some else (), strict=True))
     numbers, sides = _parts(indexer, Origin(value, tuple([whole[d] for d in range(len(at))])))
-    return Matrix(indexer, value, dims, summed, axes, numbers, sides) if numbers else None
+    element = exact or numbers.origin.value.type.element
+    is_narrow = (element in (f16, bf16) and not sides) or str(element).startswith("i")
+    return Matrix(indexer, value, dims, summed, axes, numbers, element, sides) if is_narrow else None
 
 
 def _dims_along(at: Index, shape: Index, axes: Sequence[Axis]) -> tuple[int, ...] | None:
@@ -110,7 +118,7 @@ def _dims_along(at: Index, shape: Index, axes: Sequence[Axis]) -> tuple[int, ...
     return tuple(dims) if len(dims) == len(places) and size == flat.extent.offset else None
 
 
-def _parts(indexer: Indexer, whole: Origin) -> tuple[Part | None, dict[str, Part]]:
+def _parts(indexer: Indexer, whole: Origin) -> tuple[Part, dict[str, Part]]:
     sides = {}
     for name, kind in _SIDES.items():
         op: Any = whole.value.owner
@@ -126,9 +134,7 @@ def _parts(indexer: Indexer, whole: Origin) -> tuple[Part | None, dict[str, Part
         left, right = (_narrowest(indexer, Origin(operand, at)) for operand in owner.operands)
         if max(part.origin.value.type.element.width for part in (left, right)) < value.type.element.width:
             numbers, sides["zero"] = left, right
-    element = numbers.origin.value.type.element
-    is_narrow_float = element in (f16, bf16) and not sides
-    return (numbers if is_narrow_float or str(element).startswith("i") else None), sides
+    return numbers, sides
 
 
 def _narrowest(indexer: Indexer, origin: Origin) -> Part:

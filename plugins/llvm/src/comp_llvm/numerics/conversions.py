@@ -46,13 +46,9 @@ class Format:
         return not (self.has_nan and self.nan == self.sign)
 
 
-def _converts_f16(x: Numbers) -> bool:
-    return not x.code.machine.is_x86 or "f16c" in x.code.machine.features
-
-
 def extend(x: Numbers, source: FloatType) -> Numbers:
     """A narrow float as f32, which is exact."""
-    if source is f16 and _converts_f16(x):
+    if source is f16 and x.code.machine.converts_f16:
         return x.as_float().cast("fpext", "float")
     form, code = Format.of(source), x.cast("zext", "i32")
     shift = MANTISSA_BITS["float"] - form.digits
@@ -75,7 +71,7 @@ def truncate(x: Numbers, target: FloatType, *, nans_fit: bool = False) -> Number
 
     `nans_fit` promises that a NaN has no bits set below the narrow mantissa, so that rounding leaves it a NaN.
     """
-    if target is f16 and x.element == "float" and _converts_f16(x):
+    if target is f16 and x.element == "float" and x.code.machine.converts_f16:
         return x.cast("fptrunc", "half").bits()
     form, narrow = Format.of(target), f"i{target.width}"
     digits, bias = MANTISSA_BITS[x.element], BIAS[x.element]

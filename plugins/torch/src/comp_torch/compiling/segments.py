@@ -5,6 +5,8 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -63,7 +65,7 @@ class Segment:
         orders = {i: layout.order for i, layout in enumerate(self.inputs) if type(layout) is Dense}
         self.frozen = {i: order for i, order in orders.items() if piece.inputs[i] in settings.frozen}
         self.programs: dict[tuple[int, ...], tuple[list[Any], _Program]] = {}
-        self.buffers: dict[int, tuple[int, int]] = {}
+        self.buffers: dict[int, list[int]] = {}
         with reading() as reader:
             self._write(piece, reader)
         self.text = _LocatingPrinter().op(reader.module)
@@ -108,7 +110,7 @@ class Segment:
     def _program(self, arguments: Sequence[Any]) -> _Program:
         """One for each set of frozen tensors, for as long as they live and keep their contents."""
         frozen = [arguments[i] for i in self.frozen]
-        key, states = tuple(map(id, frozen)), list(map(_state, frozen))
+        key, states = tuple(map(id, frozen)), _states(frozen)
         known = self.programs.get(key)
         if known is not None and known[0] == states:
             return known[1]
@@ -126,7 +128,9 @@ class Segment:
         """A buffer that has changed is likely to again, and one of inference mode would do so unseen."""
         buffers = {i: arguments[i] for i in self.frozen if not isinstance(arguments[i], torch.nn.Parameter)}
         changed = [
-            i for i, x in buffers.items() if self.buffers.setdefault(i, _state(x)) != _state(x) or x.is_inference()
+            i
+            for i, x in buffers.items()
+            if self.buffers.setdefault(i, _states([x])) != _states([x]) or x.is_inference()
         ]
         for i in changed:
             del self.frozen[i]
@@ -134,5 +138,7 @@ class Segment:
         return bool(changed)
 
 
-def _state(x: torch.Tensor) -> tuple[int, int]:
-    return x.data_ptr(), 0 if x.is_inference() else x._version
+def _states(tensors: Sequence[torch.Tensor]) -> list[int]:
+    """Where they lie, and how often they were changed. It runs over every weight in every call, so it has no loop."""
+    counted = filterfalse(torch.Tensor.is_inference, tensors)
+    return [*map(torch.Tensor.data_ptr, tensors), *map(attrgetter("_version"), counted)]

@@ -24,7 +24,7 @@ class Prefetcher:
     def next_panel(self, tile: Tile, where: Where, panel: Expr, row_tile: Expr, slab: Piece) -> Ahead | None:
         """Each of the first row tiles fetches a share of the panel that this thread will want next."""
         slabs, shares = self.slabs, self.schedule.prefetch
-        if not shares:
+        if not shares or (tile.rows == 1 and not self.schedule.prefetch_alone):
             return None
         if tile.rows == 1:  # It may be the only one.
             row_tile, shares = ZERO, 1
