@@ -2,12 +2,12 @@
 
 import re
 import shlex
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 from typing import Annotated
 
-import importlib_metadata
 import typer
 
 from comp.cli.pipelines import pipeline_files
@@ -67,6 +67,6 @@ def _holder(name: str, package: str) -> str | None:
     for kind, (wanted, taken) in claims.items():
         if other := next((other for other in taken if _normal(other) in wanted), None):
             return f"the {kind} '{other}'"
-    if any(importlib_metadata.distributions(name=name)):
+    if any(distributions(name=name)):
         return "an installed package, which pip would replace"
     return f"the installed module {package}" if find_spec(package) else None

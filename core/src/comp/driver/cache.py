@@ -151,9 +151,11 @@ def _plugin_stamp(registry: Registry) -> str:
 def _file_states(path: str) -> Iterator[tuple[str, int, int]]:
     pending = [path]
     for each in pending:
-        with suppress(OSError):
+        try:
             state = os.stat(each)
             if stat.S_ISDIR(state.st_mode):
                 pending += [f"{each}/{name}" for name in os.listdir(each) if name != "__pycache__"]
             else:
                 yield each, state.st_size, state.st_mtime_ns
+        except OSError:
+            continue

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from importlib import import_module
 from typing import Any, NamedTuple
 
-import importlib_metadata
-
 from comp.errors import unknown
+from comp.registry.distributions import entry_points
 
 KERNEL = "core"
 
@@ -29,23 +30,24 @@ class Candidate(NamedTuple):
 
 def installed_plugins(only: Iterable[str] | None) -> list[Candidate]:
     """The project's own by name, then the others by name. `only` keeps those named, and what they require."""
-    points = list(importlib_metadata.entry_points(group="comp"))
-    origins = {dist: _origin(dist) for dist in {point.dist for point in points}}
-    points.sort(key=lambda point: (origins[point.dist][0], point.name))
-    wanted = None if only is None else _closure(only, points)
-    return [Candidate(p.name, p.load, origins[p.dist][1]) for p in points if wanted is None or p.name in wanted]
+    points = sorted(entry_points("comp"), key=lambda point: (not _OWN_DISTRIBUTION.search(point.header), point.name))
+    found = [Candidate(point.name, partial(_load, point.target), _version(point.header)) for point in points]
+    wanted = None if only is None else _closure(only, found)
+    return [candidate for candidate in found if wanted is None or candidate.name in wanted]
 
 
-def _origin(dist: Any) -> tuple[bool, str]:
-    """Whether a distribution is a third party's, whose plugins claim their names last; and its version."""
-    # `dist.metadata` would import the email package, which takes a sixth of a command's start-up.
-    header = (dist.read_text("METADATA") or dist.read_text("PKG-INFO") or "").partition("\n\n")[0]
+def _load(target: str) -> Any:
+    module, _, attributes = target.partition(":")
+    return reduce(getattr, filter(None, attributes.split(".")), import_module(module))
+
+
+def _version(header: str) -> str:
     version = re.search(r"^Version: (.*)", header, re.MULTILINE)
-    return not _OWN_DISTRIBUTION.search(header), version[1] if version else "unknown"
+    return version[1] if version else "unknown"
 
 
-def _closure(names: Iterable[str], points: Iterable[Any]) -> set[str]:
-    by_name = {point.name: point for point in points}
+def _closure(names: Iterable[str], candidates: Iterable[Candidate]) -> set[str]:
+    by_name = {candidate.name: candidate for candidate in candidates}
     found, work = {KERNEL}, list(names)
     while work:
         if (name := work.pop()) not in found:

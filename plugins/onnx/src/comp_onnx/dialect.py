@@ -8,6 +8,7 @@ from typing import Any
 
 from comp.ir import Attr, Bodies, Builder, Dialect, NoneType, Op, Operands, Result, Results, Type, Value
 from comp.text import Parser, Printer, format_attribute
+from comp_onnx.keys import OPSET
 from comp_onnx.plugin import require_package
 from comp_std.func import WEIGHT_NAME
 
@@ -16,17 +17,6 @@ onnx = Dialect(
     "ONNX graphs. Each operator is an op of its name, such as `onnx.Conv` or `onnx.com.microsoft.FastGelu`, with the "
     "operands and attributes of its schema. [ONNX](../guide/onnx.md) lists those that convert.",
 )
-
-OPSET = "onnx.opset"
-"""On a function: the version of the default domain in which its ops are meant."""
-DIMENSIONS = "onnx.dims"
-"""On an argument: the name of each dimension, or "". Extents of one name are equal."""
-DEFAULT = "onnx.default"
-"""On an argument: its initializer."""
-DESCRIPTION = "onnx.model"
-"""Among a function's notes: its inputs, outputs and metadata, as JSON."""
-LENGTHS = "onnx.lengths"
-"""There too: for each output, null for a tensor, or how many results the tensors of a sequence make."""
 
 OPERATOR_NAME = re.compile(r"(?:[A-Za-z_][A-Za-z0-9_]*\.)*[A-Za-z_][A-Za-z0-9_]*")
 

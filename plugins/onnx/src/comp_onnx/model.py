@@ -11,14 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import comp
+from comp import compile, parse
 from comp.errors import Error, unknown
 from comp.ir import DictAttr, symbols
 from comp.program import as_tuple
-from comp_onnx.dialect import DEFAULT, DESCRIPTION, LENGTHS
 from comp_onnx.errors import ValuesNeeded
-from comp_std.func import ARGUMENT_NAME
-from comp_std.interface import Interface
+from comp_onnx.keys import DEFAULT, DESCRIPTION, LENGTHS
 
 _MAX_BOUND_ELEMENTS = 64  # A larger input is data, and would cost a compile for every call.
 _MAX_VARIANTS = 64
@@ -38,11 +36,13 @@ class Model:
         self._variants: dict[Hashable, Any] = {}
         self._lock = threading.Lock()
         try:
-            main = self._variants[self._key({}, ())] = comp.compile(source, **options)["main"]
+            main = self._variants[self._key({}, ())] = compile(source, **options)["main"]
             notes = main.reflection  # type: ignore[attr-defined]
         except ValuesNeeded as need:
+            from comp_std.interface import Interface  # A model from the cache needs no dialect.
+
             self._bound, self._fixes_shapes = set(need.names), not need.names
-            notes = Interface.of(symbols(comp.parse(source))["main"]).notes
+            notes = Interface.of(symbols(parse(source))["main"]).notes
         if DESCRIPTION not in notes:
             raise Error(f"{source if isinstance(source, Path) else 'this'} is not an ONNX model")
         self.description: dict[str, Any] = json.loads(notes[DESCRIPTION])
@@ -86,10 +86,12 @@ class Model:
             return self._variants[key]
 
     def _compile(self, feed: Mapping[str, Any], overridden: tuple[str, ...]) -> Any:
+        from comp_std.func import ARGUMENT_NAME
+
         source: Any = self._source
         params, names = self._params(feed), self.inputs
         if overridden:
-            source = comp.parse(source)
+            source = parse(source)
             main: Any = symbols(source)["main"]
             main.arg_attrs = tuple(
                 DictAttr({k: v for k, v in attrs.items() if k != DEFAULT}) if attrs[ARGUMENT_NAME] in feed else attrs
@@ -97,4 +99,4 @@ class Model:
             )
             names = [attrs[ARGUMENT_NAME] for attrs in main.arg_attrs if DEFAULT not in attrs]
         shapes = [np.shape(feed[name]) for name in names if name not in params] if self._fixes_shapes else None
-        return comp.compile(source, **{**self._options, "params": params or None, "shapes": shapes})["main"]
+        return compile(source, **{**self._options, "params": params or None, "shapes": shapes})["main"]

@@ -16,7 +16,6 @@ from comp.program.loading import loading_context, loading_options
 from comp_vm import _interpreter, container
 from comp_vm._interpreter import Cancellation
 from comp_vm.bytecode.image import Image, Import
-from comp_vm.custom_calls import CallSite, bind
 
 if TYPE_CHECKING:
     from comp.context import Context
@@ -109,6 +108,8 @@ class Program:
     def _link(self, declared: Import, context: Context) -> Any:
         try:
             if declared.signature is not None:
+                from comp_vm.custom_calls import CallSite, bind  # Most programs have none, and load sooner without.
+
                 site = CallSite(
                     declared.name, declared.config, declared.signature.results, context, self._exports.function
                 )

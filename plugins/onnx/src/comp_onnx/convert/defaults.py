@@ -5,7 +5,8 @@ from __future__ import annotations
 from comp.context import Context
 from comp.ir import Builder, Op
 from comp_onnx.convert.support import graphs_in, name_of
-from comp_onnx.dialect import DEFAULT, named_constant
+from comp_onnx.dialect import named_constant
+from comp_onnx.keys import DEFAULT
 
 
 def run(module: Op, context: Context) -> None:

@@ -11,8 +11,9 @@ from comp.ir import Block, Builder, DictAttr, Op, TensorType, Value, element_typ
 from comp_onnx.convert.graph import Converter
 from comp_onnx.convert.support import attributes_of, graphs_in, name_of
 from comp_onnx.convert.table import Held
-from comp_onnx.dialect import DIMENSIONS, LENGTHS, OPSET, OtherType
+from comp_onnx.dialect import OtherType
 from comp_onnx.errors import ValuesNeeded
+from comp_onnx.keys import DIMENSIONS, LENGTHS, OPSET
 from comp_stablehlo import tensors as t
 from comp_stablehlo.tensors import Extent, Tensor
 from comp_std import func

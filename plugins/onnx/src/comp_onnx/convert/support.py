@@ -8,7 +8,8 @@ from comp.context import Context
 from comp.errors import Error
 from comp.ir import Block, Op
 from comp_onnx import schemas
-from comp_onnx.dialect import OPSET, Node, OtherType
+from comp_onnx.dialect import Node, OtherType
+from comp_onnx.keys import OPSET
 from comp_onnx.operators import lowering
 from comp_std import func
 

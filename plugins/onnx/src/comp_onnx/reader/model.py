@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from comp.errors import Error
 from comp.ir import Builder, DenseAttr, DictAttr, Location, Module
-from comp_onnx.dialect import DEFAULT, DESCRIPTION, DIMENSIONS, OPSET
+from comp_onnx.keys import DEFAULT, DESCRIPTION, DIMENSIONS, OPSET
 from comp_onnx.reader.graph import GraphReader
 from comp_onnx.reader.tensors import Weights
 from comp_onnx.reader.types import describe, dimension_names, text, type_of

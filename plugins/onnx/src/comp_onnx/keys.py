@@ -1,0 +1,12 @@
+"""The attributes and notes in which a function keeps what ONNX says beside its graph."""
+
+OPSET = "onnx.opset"
+"""On a function: the version of the default domain in which its ops are meant."""
+DIMENSIONS = "onnx.dims"
+"""On an argument: the name of each dimension, or "". Extents of one name are equal."""
+DEFAULT = "onnx.default"
+"""On an argument: its initializer."""
+DESCRIPTION = "onnx.model"
+"""Among a function's notes: its inputs, outputs and metadata, as JSON."""
+LENGTHS = "onnx.lengths"
+"""There too: for each output, null for a tensor, or how many results the tensors of a sequence make."""
