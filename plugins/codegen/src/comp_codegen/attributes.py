@@ -142,4 +142,6 @@ class ContractionSchedule(Schedule):
     prefetch_alone: bool = OPEN  # a tile of one row fetches all of it
     unroll: int = OPEN  # steps of the sum in one turn of its loop
     prefetch_rows: bool = OPEN  # the row tiles after those of `prefetch` fetch the rows of the next one
+    skips_zeros: bool = OPEN  # a tile leaves out the steps at which all its rows are zero
+    keeps_lists: bool = OPEN  # of the other steps, for all rows, from one of a thread's tasks to the next
     finished_vectors: int = OPEN  # of a tile's row, that the rest of the stage takes at once

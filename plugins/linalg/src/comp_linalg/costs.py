@@ -131,6 +131,10 @@ class CostModel:
     least_packed_weights = 1024  # elements; fewer take no room worth saving
     least_narrowed_weights = 1 << 16  # of f32, that are looked at for whether 16 bits hold them ...
     most_narrowing_rows = 16  # ... if no more rows than this may meet them; with many, widening costs some 4%
+    least_skipping_panels = 4  # that share the cost of listing the steps whose rows are not all zero
+    least_skipping_steps = 32  # of a sum
+    most_listed_elements = 1 << 22  # of rows whose lists a thread keeps; they take a third as much room
+    most_live_sixteenths = 14  # of its steps; with more, going by that list is slower than taking them all
     least_edge_saving = 0.03  # of a product's time, for which its last few rows get a register tile of their own
     least_streamed_elements = 1 << 18  # a smaller matrix stays in cache, so a vector may read it in any order
     least_layered_elements = 1 << 19  # of a matrix that few rows meet, from which threads share out its rows ...

@@ -13,6 +13,8 @@ from comp_codegen.analysis.pieces import Piece
 from comp_codegen.analysis.step import Step
 from comp_linalg.indexing import indices, item_bytes
 
+LISTED_AT_ONCE = 8  # steps of a sum that are looked at together for zeros: the bits of a byte
+
 
 class Product:
     """Indices are over the axes in `batch` and `summed`, and over `m` and `n`, which count rows and columns.
@@ -103,6 +105,16 @@ class Product:
         if address is None or self.is_ragged(width):
             return False
         return address.factor(self.n.var) == 1 and self.strides(address, self.summed) is not None
+
+    @property
+    def has_listable_steps(self) -> bool:
+        """Whether the steps with zero rows may be left out, and can be found with vectors and named in 32 bits."""
+        if not self.op.sparse or not self.summed or self.k.terms or self.step.body or self.op.holds:
+            return False
+        strides = self.strides(self.row_address, self.summed) or []
+        spans = [stride * axis.extent for stride, axis in zip(strides, self.summed, strict=True)]
+        is_near = sum(max(span.high, -span.low) for span in spans) < 1 << 31
+        return is_near and strides[-1] is ONE and self.summed[-1].extent % LISTED_AT_ONCE is ZERO
 
     @property
     def has_steady_columns(self) -> bool:

@@ -23,31 +23,31 @@ class Choice(Generic[Kind]):
         if type(written) is not kind:
             raise op.error(f"needs a schedule of the kind #codegen.{kind.keyword}, got {written}")
         self.op, self.kind, self.given = op, kind, written.given
-        self._chosen: dict[str, Any] = {}
+        self.chosen: dict[str, Any] = {}
 
     def cheapest(self, name: str, candidates: Sequence[T], cycles: Callable[[T], float]) -> T:
         """Of equally cheap candidates, the first."""
         if name not in self.given:
-            self._chosen[name] = min(candidates, key=cycles)
-            return self._chosen[name]  # type: ignore[no-any-return]
+            self.chosen[name] = min(candidates, key=cycles)
+            return self.chosen[name]  # type: ignore[no-any-return]
         return self.take(name, candidates[0], candidates)
 
     def take(self, name: str, default: T, possible: Container[Any], expected: str | None = None) -> T:
-        value = self._chosen[name] = self.given.get(name, default)
+        value = self.chosen[name] = self.given.get(name, default)
         if name in self.given and value not in possible:
             raise self.refusal(name, f"it can be {expected or _spelt(possible)}")
         return value  # type: ignore[no-any-return]
 
     def refusal(self, name: str, reason: str) -> Exception:
-        value = json.dumps(self.given.get(name, self._chosen.get(name)))
+        value = json.dumps(self.given.get(name, self.chosen.get(name)))
         return self.op.error(
             f"cannot be scheduled with {name} = {value}", hint=f"{reason}; leave it out to have it chosen"
         )
 
     def write(self, **facts: Any) -> Kind:
-        for name in self.given.keys() - self._chosen.keys() - set(self.kind.facts):
+        for name in self.given.keys() - self.chosen.keys() - set(self.kind.facts):
             raise self.refusal(name, "it has no meaning here")
-        schedule = self.op.attrs[SCHEDULE] = self.kind(**self._chosen, **facts)
+        schedule = self.op.attrs[SCHEDULE] = self.kind(**self.chosen, **facts)
         return schedule
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from comp.ir import FloatType
 from comp_affine.space import Space, product, volume
 from comp_codegen.analysis.pieces import Pieces
-from comp_codegen.analysis.product import Product
+from comp_codegen.analysis.product import LISTED_AT_ONCE, Product
 from comp_codegen.attributes import ContractionSchedule
 from comp_codegen.micro_kernels.specs import MicroKernelSpec
 from comp_codegen.schedule.choice import ANY_COUNT, Choice, shown
@@ -44,6 +44,7 @@ class Contractions:
             row_tiles, panels = _cut_tasks(choice, strategy, slab)
         _tune(choice, strategy, row_tiles if is_alone else math.ceil(problem.m.extent.high / sizes.rows), panels)
         _choose_finish(choice, sizes)
+        _choose_skipping(choice, strategy, panels)
         for accesses in (problem.accesses, problem.columns):
             schedule_folds(accesses, has_lanes=True)
         batch = product(axis.extent for axis in problem.batch)
@@ -109,6 +110,19 @@ def _choose_finish(choice: Choice[Any], sizes: Sizes) -> None:
         if count * size <= sizes.costs.unrolled_body_ops and problem.has_dense_lanes(addresses, count * problem.lanes)
     ]
     choice.take("finished_vectors", 1 if problem.is_ragged(sizes.width) else max(fitting, default=1), possible)
+
+
+def _choose_skipping(choice: Choice[Any], strategy: Strategy, panels: int) -> None:
+    sizes, costs = strategy.sizes, strategy.costs
+    has_whole_groups = not any(0 < choice.chosen[name] < LISTED_AT_ONCE for name in ("run", "slab"))
+    is_possible = strategy.name == "ahead" and has_whole_groups and sizes.product.has_listable_steps
+    is_small = sizes.product.m.extent.high * sizes.k <= costs.most_listed_elements
+    may_keep = strategy.is_alone and not sizes.product.batch and is_small
+    pays = (sizes.panels if may_keep else panels) >= costs.least_skipping_panels
+    skips = choice.take(
+        "skips_zeros", is_possible and pays and sizes.k >= costs.least_skipping_steps, [False, is_possible]
+    )
+    choice.take("keeps_lists", skips and may_keep and panels < sizes.panels, [False, skips and may_keep])
 
 
 def _cut_sum(choice: Choice[Any], strategy: Strategy) -> int:
@@ -193,9 +207,8 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     sizes, costs, problem = strategy.sizes, strategy.costs, strategy.product
     rows = row_tiles * sizes.rows
     is_low = rows <= costs.most_rows_per_panel
-    is_inside = choice.take(
-        "rows_inside", row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width, [False, is_low]
-    )
+    pays = row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width and not problem.op.sparse
+    is_inside = choice.take("rows_inside", pays, [False, is_low])
     may_prefetch = strategy.is_alone and not problem.k.terms
     is_far = sizes.column_bytes >= costs.least_prefetched_bytes or strategy.name in ("laid_out", "ahead")
     shares = min(sizes.row_tiles, costs.most_prefetch_shares) if is_far else 0

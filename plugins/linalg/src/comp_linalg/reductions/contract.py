@@ -13,6 +13,7 @@ from comp_linalg.costs import CostModel
 from comp_linalg.fusion.borders import escapes
 from comp_linalg.indexing import Indexer, Origin, indices, is_immediate, item_bytes, splat_of
 from comp_linalg.ops import Contract, Reduce, View
+from comp_linalg.reductions.zeros import has_sparse_terms
 from comp_linalg.ties import as_extents, is_fusible, tied
 from comp_linalg.variance import Variance
 from comp_shape.extents import tie
@@ -90,7 +91,9 @@ def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance,
     if steps := _layer_steps(rows, columns, summed, operands[0], costs):
         result = _in_layers(b, op, operands, steps)
     else:
-        result = tie(b, b.emit(Contract, *operands, count=op.count, type=build.Domain(pieces).type(element)), pieces)
+        sparse = has_sparse_terms(rows.value, origins[columns is factors[1]].value) or None
+        kind = build.Domain(pieces).type(element)
+        result = tie(b, b.emit(Contract, *operands, count=op.count, sparse=sparse, type=kind), pieces)
     op.replace_with([build.reshape(b, result, shape[: -op.count])])
     if not product.results[0].uses:
         product.erase()

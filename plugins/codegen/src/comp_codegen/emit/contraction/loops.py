@@ -15,12 +15,15 @@ from comp_codegen.attributes import SCHEDULE, ContractionSchedule
 from comp_codegen.emit.contraction.packing import Where, first_column
 from comp_codegen.emit.contraction.panels import PANELS, Span, locate
 from comp_codegen.emit.contraction.prefetching import Prefetcher
-from comp_codegen.emit.contraction.tile import Sweep, Tile, end_run, multiply
+from comp_codegen.emit.contraction.tile import Sweep, Tile, end_run, multiply, multiply_listed
+from comp_codegen.emit.contraction.zeros import LiveSteps
 from comp_codegen.emit.folds import FoldingElements
 from comp_codegen.emit.kernels import Kernels
 from comp_codegen.kernel import Kernel
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point, across, along
+from comp_linalg.costs import CostModel
+from comp_std import arith
 
 
 class Contraction:
@@ -48,6 +51,11 @@ class Contraction:
         self.partial = f.scratch(tile.element, waiting) if self.has_runs else self.totals
         held = tile.rows * ((schedule.row_tiles or self.row_tiles.high) if schedule.rows_inside else 1)
         self.starts = Buffer.dense(f.scratch(index, held), (expr(held),), None)
+        self.runs, self.live = Pieces(problem.summed, 0 if self.slabs.grid else schedule.run), None
+        if schedule.skips_zeros:
+            pieces = self.slabs if self.slabs.grid else self.runs
+            listed = self.row_tiles if schedule.keeps_lists else expr(held // tile.rows)
+            self.live = LiveSteps(f, self.library, problem, tile, listed, pieces, schedule.keeps_lists)
 
     def emit(self, task: Sequence[Axis] | None) -> None:
         """Within the task that has these coordinates, or if there is none as the kernel's tasks."""
@@ -83,14 +91,17 @@ class Contraction:
         self.f.loop(self.slabs.count, lambda number: self._slab(where, rows, panels, key, self.slabs.numbered(number)))
 
     def _slab(self, where: Where, rows: Span, panels: Span, key: Expr | None, slab: Piece) -> None:
-        f, problem, tile, starts = self.f, self.problem, self.tile, self.starts.memref
+        f, problem, tile = self.f, self.problem, self.tile
         self.panels.prepare(where, panels, slab, key)
+        if self.live:
+            self.live.prepare()
         row_address = self.row_address.substitute(slab.moves).substitute(where)
         # Each row's start is noted once. From there all rows move alike, as the first one does.
         row_start = row_address.substitute(slab.corner())
         row_step = row_address.split([axis.var for axis in slab.axes])[0]
 
-        def one_tile(t: Expr, p: Expr, starts: Value) -> None:
+        def one_tile(t: Expr, p: Expr, slot: Expr) -> None:
+            starts = f.advance(self.starts.memref, slot * self.tile.rows)
             place = ZERO if slab.number is None else (t * self.schedule.panels + p) * tile.size
             memref, address = self.panels.panel(where, panels, p, slab)
 
@@ -99,16 +110,26 @@ class Contraction:
                 if self.schedule.prefetch_rows:
                     ahead = self.prefetcher.or_next_rows(ahead, tile, self.rows, row_address, p, rows.first + t, slab)
 
-                def product(steps: Piece, result: Value, resume: Expr | None, done: Expr = ZERO) -> None:
+                def product(steps: Piece, result: Value, resume: Expr | None, run: Expr = ZERO) -> None:
                     moving = steps.moved((row_step, address))
                     row, panel = (each.substitute(steps.corner()) for each in moving)
                     space = Space(steps.axes, moving).merge()
                     strides = [problem.strides(each, space.axes) or [] for each in space.watched]
                     sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
                     found = f.advance(memref, panel)
-                    fetched = self.prefetcher.nothing(tile, found) if ahead is None else ahead.after(f, done)
-                    operands = f.advance(self.rows, row), starts, found, sweeps, f.advance(result, place)
-                    multiply(f, self.library, tile, *operands, fetched, resume, problem.word_strides)
+                    fetched = (
+                        self.prefetcher.nothing(tile, found) if ahead is None else ahead.after(f, run * self.runs.steps)
+                    )
+                    before = f, self.library, tile, f.advance(self.rows, row), starts, found
+                    after = f.advance(result, place), fetched, resume
+                    if self.live is None:
+                        return multiply(*before, sweeps, *after, problem.word_strides)
+                    listed = self.live.listed(steps, self._list_slot(rows.first + t, slot, slab, run))
+                    f.when(
+                        [listed.whole * CostModel.most_live_sixteenths - listed.count * 16],
+                        lambda: multiply_listed(*before, listed, *after),
+                        lambda: multiply(*before, sweeps, *after, problem.word_strides),
+                    )
 
                 if slab.number is None:
                     self._whole_sum(tile, product, slab)
@@ -124,22 +145,40 @@ class Contraction:
 
         def row_tile(t: Expr) -> None:
             self._note_starts(row_start, Span(rows.first + t, ONE))
-            f.loop(panels.length, lambda p: one_tile(t, p, starts))
+            self._find_live_steps(row_step, slab, Span(rows.first + t, ONE))
+            f.loop(panels.length, lambda p: one_tile(t, p, ZERO))
 
         def panel(p: Expr) -> None:
-            f.loop(rows.length, lambda t: one_tile(t, p, f.advance(starts, t * tile.rows)))
+            f.loop(rows.length, lambda t: one_tile(t, p, t))
 
         if self.schedule.rows_inside:
             self._note_starts(row_start, rows)
+            self._find_live_steps(row_step, slab, rows)
             f.loop(panels.length, panel)
         else:
             f.loop(rows.length, row_tile)
 
+    def _find_live_steps(self, row_step: Expr, slab: Piece, rows: Span) -> None:
+        f, runs, live = self.f, self.runs, self.live
+        if live is None:
+            return
+
+        def find(held: Expr, run: Expr) -> None:
+            steps = runs.numbered(run) if slab.number is None else Piece(slab.axes, {})
+            starts = f.advance(self.starts.memref, held * self.tile.rows)
+            live.find(self.rows, starts, row_step, steps, self._list_slot(rows.first + held, held, slab, run))
+
+        f.loop(rows.length, lambda held: f.loop(runs.count, lambda run: find(held, run)))
+
+    def _list_slot(self, row_tile: Expr, held: Expr, slab: Piece, run: Expr) -> tuple[Expr, Expr]:
+        """`held` is the row tile's place among those whose starts are noted."""
+        return row_tile if self.schedule.keeps_lists else held, run if slab.number is None else slab.number
+
     def _whole_sum(self, tile: Tile, product: Callable[..., None], whole: Piece) -> None:
-        f, runs = self.f, Pieces(whole.axes, self.schedule.run)
+        f, runs = self.f, self.runs
 
         def run(number: Expr) -> None:
-            product(runs.numbered(number), self.partial, number, number * runs.steps)
+            product(runs.numbered(number), self.partial, number, number)
             end_run(f, self.library, tile, self.partial, self.totals, number)
 
         f.when(
@@ -180,7 +219,10 @@ class Contraction:
             def vector(point: Point) -> None:
                 column = point.where[columns.var]
                 at = place + r * tile.columns + column.split(f.varying)[1]
-                given[problem.op.result] = memory.load_vector(f, self.totals, at, lanes, written=None)
+                total = memory.load_vector(f, self.totals, at, lanes, written=None)
+                if self.live:  # A sum that underflows to -0 would otherwise show whether a step was left out.
+                    total = f.pure(arith.AddF, total, f.constant(0, total.type))
+                given[problem.op.result] = total
                 self.put(point.moved({problem.n.var: first + column}))
 
             along(f, Point(where | {problem.m.var: first_row + r}), columns, lanes, vector)

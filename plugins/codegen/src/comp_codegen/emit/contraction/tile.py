@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from comp.hooks import resolve
-from comp.ir import Type, Value, VectorType, element_bytes, index
-from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, ceil_div, expr
+from comp.ir import Type, Value, VectorType, element_bytes, i32, index
+from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, ceil_div, expr, maximum, minimum
 from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
 from comp_codegen.analysis.step import Step
@@ -67,6 +67,14 @@ class Ahead(NamedTuple):
         return self._replace(memref=f.advance(self.memref, steps * self.pace // PACE * self.stride))
 
 
+class Listed(NamedTuple):
+    """The `count` steps to take out of a `whole` sum: for each, its offset in the rows and that in the panel."""
+
+    offsets: Value
+    count: Expr  # type: ignore[assignment]
+    whole: Expr
+
+
 class _Variant(NamedTuple):
     tile: Tile
     depth: int
@@ -76,6 +84,7 @@ class _Variant(NamedTuple):
     has_dense_words: bool
     has_remainder: bool
     is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
+    is_listed: bool = False
 
 
 def multiply(
@@ -111,6 +120,29 @@ def multiply(
     numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, pace, *word_strides]
     numbers += [] if resume is None else [resume]
     f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
+
+
+def multiply_listed(
+    f: Function,
+    library: Library,
+    tile: Tile,
+    rows: Value,
+    starts: Value,
+    panel: Value,
+    listed: Listed,
+    result: Value,
+    ahead: Ahead,
+    resume: Expr | None,
+) -> None:
+    """Like `multiply`, for some steps only. They fetch as much of what lies ahead as all would, if they can."""
+    lines = -(-ahead.width * element_bytes(tile.element) // CACHE_LINE)
+    pace = ceil_div(ahead.pace * listed.whole * ahead.width, maximum(listed.count, 1) * PACE)
+    pace = minimum(pace, ahead.width // 2)  # A fetch serves two steps.
+    variant = _Variant(tile, 0, resume is not None, lines, True, True, True, (False, False), is_listed=True)
+    name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
+    numbers = [ahead.stride, pace, *([] if resume is None else [resume]), listed.count]
+    buffers = rows, starts, panel, result, ahead.memref
+    f.effect(func.Call, *buffers, *map(f.index, numbers), listed.offsets, callee=name)
 
 
 def end_run(f: Function, library: Library, tile: Tile, run: Value, total: Value, earlier: Expr) -> None:
@@ -174,7 +206,9 @@ class _Builder:
                 )
             )
         start = f.index(ZERO)
-        if self.sweeps:
+        if self.variant.is_listed:
+            totals = list(self._listed(totals))
+        elif self.sweeps:
             totals = list(self._sweep(0, start, start, start, *totals)[1:])
         else:
             totals = self._step(ZERO, ZERO, totals)
@@ -189,8 +223,10 @@ class _Builder:
         def run(count: Expr, at_once: int, carried: Values) -> Values:
             def body(_: Expr, row_at: Value, panel_at: Value, ahead_at: Value, *totals: Any) -> Values:
                 if is_innermost:
-                    self._prefetch(ahead_at)
-                    held = list(totals)
+                    done, held = self._offset(ahead_at, 0), list(totals)
+                    self._prefetch(
+                        self.ahead, done if self.variant.fetches_stream else done // PACE * self.ahead_stride
+                    )
                     for i in range(at_once):
                         at = self._offset(row_at) + row_stride * i, self._offset(panel_at) + panel_stride * i
                         if i:  # This also keeps the back end from bunching the loads of several steps, and spilling.
@@ -213,11 +249,30 @@ class _Builder:
             results = run(steps % at_once, 1, results)
         return results[2:]
 
-    def _prefetch(self, progress: Value) -> None:
-        done, line = self._offset(progress, 0), CACHE_LINE // element_bytes(self.tile.step.column_element)
-        start = done if self.variant.fetches_stream else done // PACE * self.ahead_stride
+    def _listed(self, totals: Values) -> Values:
+        """Pointers move, and not offsets: there are no registers for both."""
+        f, unroll, count = self.f, self.tile.unroll, self.f.parameter(0)
+
+        def run(turns: Expr, at_once: int, carried: Values) -> Values:
+            def body(_: Expr, steps: Value, ahead: Value, *totals: Value) -> Values:
+                held, offsets = list(totals), Buffer.dense(steps, (expr(at_once), expr(2)))
+                for i in range(at_once):
+                    if i % 2 == 0:
+                        self._prefetch(ahead, ZERO)
+                        ahead = f.advance(ahead, self.pace * min(2, at_once))
+                    at = [self._offset(memory.load(f, offsets, (expr(i), side), Point())) for side in (ZERO, ONE)]
+                    held = self._step(at[0], at[1], held)
+                return [f.advance(steps, expr(2 * at_once)), ahead, *held]
+
+            return f.loop(turns, body, carried)
+
+        carried = run(count // unroll, unroll, [f.entry.add_argument(flat(i32)), self.ahead, *totals])
+        return run(count % unroll, 1, carried)[2:]
+
+    def _prefetch(self, memref: Value, start: Expr) -> None:
+        line = CACHE_LINE // element_bytes(self.tile.step.column_element)
         for number in range(self.variant.fetched_lines):
-            memory.prefetch(self.f, self.ahead, start + number * line)
+            memory.prefetch(self.f, memref, start + number * line)
 
     def _step(self, row_at: Expr, panel_at: Expr, totals: Values) -> list[Value]:
         f, tile = self.f, self.tile
