@@ -100,12 +100,13 @@ class Store(Op):
 
 @affine.op("prefetch")
 class Prefetch(Op):
-    """Asks for an element's cache line ahead of its use. The element need not exist."""
+    """Asks for an element's cache line ahead of its use, or of a store if it `writes`. The element need not exist."""
 
     memref: Operand[MemRefType]
     indices: Operands[IndexType]
     map: Attr[IndexMap] = attr(codec=INDEX_MAP)
     locality: Attr[int] = attr(default=3)
+    writes: Attr[bool] = attr(default=False)
     syntax = "$memref[$indices] $map $attrs : type($memref)"
     spellings = BARE_MAP
 

@@ -39,6 +39,8 @@ class Buffer:
 
 def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
     """A scalar if all lanes read the same element, or else a vector."""
+    if point.parts:
+        return joined(f, [load(f, buffer, at, part) for part in point.parts], point.parts[0].width)
     address = buffer.address(at).substitute(point.where)
     if f.varying.isdisjoint(address.variables):
         return _load_scalar(f, buffer, address, point)
@@ -75,6 +77,16 @@ def load(f: Function, buffer: Buffer, at: Index, point: Point) -> Value:
         return shuffled(_spread_mask(f, mask, offsets, span))
     # Lanes that share an element have no mask in common, so only the edges of the buffer are gathered.
     return f.when([start, buffer.size - span - start], lambda: [shuffled(None)], lambda: [gather()])[0]
+
+
+def joined(f: Function, parts: list[Value], width: int) -> Value:
+    """A power of two of vectors, or of scalars that stand for so many lanes, end to end."""
+    if len(set(parts)) == 1 and type(parts[0].type) is not VectorType:
+        return parts[0]
+    parts = [f.broadcast(part, width) for part in parts]
+    while len(parts) > 1:
+        parts = [f.shuffle(a, range(2 * a.type.size), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
 
 
 def _offsets(moving: Expr, lane: Var) -> list[int] | None:
@@ -145,6 +157,11 @@ def store_vector(f: Function, value: Value, memref: Value, at: Expr, mask: Value
 
 
 def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) -> None:
+    if point.parts:
+        for i, part in enumerate(point.parts):
+            lanes = range(i * part.width, (i + 1) * part.width)
+            store(f, f.shuffle(f.broadcast(value, point.width), lanes), buffer, at, part)
+        return
     address = buffer.address(at).substitute(point.where)
     moving, base = address.split(f.varying)
     operands, map = f.mapped(base)
@@ -166,6 +183,6 @@ def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) ->
         )
 
 
-def prefetch(f: Function, memref: Value, at: Expr, locality: int = 2) -> None:
+def prefetch(f: Function, memref: Value, at: Expr, locality: int = 2, writes: bool = False) -> None:
     operands, map = f.mapped(at)
-    f.effect(affine.Prefetch, memref, *operands, map=map, locality=locality)
+    f.effect(affine.Prefetch, memref, *operands, map=map, locality=locality, writes=writes)

@@ -21,12 +21,14 @@ class Point:
     """`where` gives each axis in terms of the kernel's loops and, along a vector, of `lane`.
 
     Lanes outside `mask` must touch no memory. At least one lane is inside it, unless the point is `guarded`.
+    One with `parts` is those vectors end to end, and serves only for elementwise ops on what lies in memory.
     """
 
     where: dict[Var, Expr] = field(default_factory=dict)
     lane: Var | None = None
     mask: Value | None = None
     guarded: bool = False
+    parts: Sequence[Point] = ()
     known: dict[Any, Value] = field(default_factory=dict)  # the elements that were evaluated here
 
     @property

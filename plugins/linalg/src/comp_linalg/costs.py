@@ -73,7 +73,7 @@ class CostModel:
     least_tasks = 8  # that fusing may leave of work which could have had more ...
     short_task_cycles = 100_000  # ... unless each is this short
     straggling_share = 0.25  # of a task, by which the last thread ends after the others
-    more_tasks_margin = 1.02  # smaller tasks must be this much faster: the model leaves out some of what they cost
+    more_tasks_margin = 1.005  # smaller tasks must be this much faster: the model leaves out some of what they cost
     cold_cycles = 20  # a kernel of less work is not worth compiling well ...
     most_cold_share = 0.001  # ... nor are kernels that add up to this share of a call; they then take ten times as long
 
@@ -86,10 +86,11 @@ class CostModel:
     most_copies = 8  # of a value's code in the kernels that read it
     most_fused_contractions = 4
     unrolled_body_ops = 96  # in a loop that takes several vectors at once
+    unrolled_chain_ops = 128  # the same, where they hide the latency of an elementary function
     most_vectors_at_once = 4  # enough to hide the latency of a sum
     most_summed_vectors = 8  # of a reduction down columns, which then reads longer pieces of each row
     least_chain_cycles = 16  # an elementary function waits for itself, so it too gains from several vectors ...
-    least_chained_elements = 512  # ... in a row this long; in shorter ones, neighbouring rows overlap
+    least_chained_elements = 64  # ... in a row this long; in shorter ones, neighbouring rows overlap
     most_idle_share = 1 / 8  # of an axis, that the last of several vectors at once may run past
     least_turned_elements = 1 << 14  # fewer are gathered, which saves compiling a transposition
     least_turned_panel_elements = 2048  # the same for packing, which has no cheaper gather to fall back on
@@ -156,6 +157,7 @@ class CostModel:
     strided_row_cycles = 0.3  # for each element of rows that do not lie along the sum
     turned_result_cycles = 0.5  # for each element of a result that must be transposed afterwards
     least_block_bytes = 256  # of columns; the rows are read again for each block
+    least_ready_block_bytes = 128  # the same where they lie packed: the next block is fetched while this one is in use
     tall_ratio = 4  # rows to columns, from which each row is best read and written once
     most_waiting_rows = 512  # whose tiles wait in the second cache between slabs
     most_rows_per_panel = 256  # whose starts are kept while one panel meets them all

@@ -105,9 +105,10 @@ _idle: defaultdict[tuple[Machine, bool], list[binding.TargetMachine]] = defaultd
 
 
 def _target_machine(machine: Machine, cold: bool) -> binding.TargetMachine:
+    hints = ("prfchw",) * machine.is_x86  # An x86-64 CPU that lacks it does nothing.
     return binding.Target.from_triple(machine.triple).create_target_machine(
         cpu="x86-64" if machine.is_x86 else "generic",
-        features=",".join(f"+{feature}" for feature in machine.features),
+        features=",".join(f"+{feature}" for feature in (*machine.features, *hints)),
         opt=0 if cold and machine.is_x86 else 1,  # On AArch64, level 0 uses a selector that fails on odd vectors.
         reloc="pic",
         codemodel="small",

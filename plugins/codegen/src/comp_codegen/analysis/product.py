@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from comp.ir import Value
 from comp_affine.index import ONE, ZERO, Expr, Var, ceil_div, delinearize, linearize
 from comp_affine.space import Axis, Space, estimate, product, stride, variables
 from comp_codegen.analysis.accesses import Accesses
 from comp_codegen.analysis.nest import Nest
 from comp_codegen.analysis.pieces import Piece
 from comp_codegen.analysis.step import Step
-from comp_linalg.indexing import indices, item_bytes
+from comp_linalg.indexing import indices, is_loaded, item_bytes
 
 LISTED_AT_ONCE = 8  # steps of a sum that are looked at together for zeros: the bits of a byte
 
@@ -94,6 +95,19 @@ class Product:
         """How far most rows start from the one before, or 0 if that is not a fixed number."""
         step = self.row_address.substitute({self.m.var: ONE}) - self.row_address.substitute({self.m.var: ZERO})
         return 0 if step.terms else step.offset
+
+    @cached_property
+    def tiled_tensors(self) -> list[tuple[Value, Expr]]:
+        """The arguments and results of which the rest of the stage touches a tile, in runs along the columns."""
+        stored = {result.owner.operands[result.index]: result for result in self.body.results}  # type: ignore[union-attr]
+        outside = stored | {tensor: tensor for tensor in self.body.tensors}
+        touched = [(each.tensor, each.address.substitute(self.moves)) for each in self.accesses.levels[0].accesses]
+        return [
+            (outside[tensor], address)
+            for tensor, address in touched
+            if tensor in outside and not is_loaded([address])
+            if address.factor(self.n.var) == 1 and self.m.var in address.variables
+        ]
 
     def is_ragged(self, width: int) -> bool:
         """Whether a panel of this width may reach past the last column, even if it goes back over its neighbour."""

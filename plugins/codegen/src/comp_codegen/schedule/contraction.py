@@ -19,6 +19,7 @@ from comp_codegen.schedule.choice import ANY_COUNT, Choice, shown
 from comp_codegen.schedule.folds import schedule_folds
 from comp_codegen.schedule.strategies import STRATEGIES, Sizes, Strategy, likely_extents, tile_cycles
 from comp_codegen.schedule.vectors import element_cycles, vector_options
+from comp_linalg.indexing import is_loaded
 
 _MOST_TILES = 1 << 16  # in a task, which bounds its scratch memory
 
@@ -109,7 +110,15 @@ def _choose_finish(choice: Choice[Any], sizes: Sizes) -> None:
         for count in possible[1:]
         if count * size <= sizes.costs.unrolled_body_ops and problem.has_dense_lanes(addresses, count * problem.lanes)
     ]
-    choice.take("finished_vectors", 1 if problem.is_ragged(sizes.width) else max(fitting, default=1), possible)
+    is_ragged, costs = problem.is_ragged(sizes.width), sizes.costs
+    vectors = choice.take("finished_vectors", 1 if is_ragged else max(fitting, default=1), possible)
+    is_plain = all(access.tensor for access in accesses.all) and not (accesses.folds or is_loaded(addresses))
+    heights = [1, 2, 4] if is_plain and not is_ragged else [1]
+    most = min(costs.most_vectors_at_once, costs.unrolled_chain_ops // size) if size >= costs.least_chain_cycles else 1
+    rows = [count for count in heights if count * vectors <= most and -sizes.rows % count <= sizes.rows // 4]
+    choice.take("finished_rows", max(rows, default=1), heights)
+    largest = max([problem.body.indexer.size(tensor) for tensor, _ in problem.tiled_tensors], default=0)
+    choice.take("prefetch_finish", largest * problem.item_bytes >= costs.least_prefetched_bytes, [False, True])
 
 
 def _choose_skipping(choice: Choice[Any], strategy: Strategy, panels: int) -> None:
@@ -224,5 +233,9 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     choice.take("unroll", steps if is_crowded else 1, range(1, 2 * steps + 1))
     may_fetch_rows = may_prefetch and not is_inside and problem.step.row_element is problem.step.column_element
     is_dense = 0 < problem.row_stride <= costs.most_fetched_row_ratio * sizes.k * problem.step.row_words
-    pays = is_dense and sizes.row_tiles > shares and sizes.batch * sizes.m * sizes.row_bytes >= costs.l2_room
+    pays = (
+        is_dense
+        and sizes.row_tiles > shares
+        and sizes.batch * sizes.m * sizes.row_bytes >= costs.least_prefetched_bytes
+    )
     choice.take("prefetch_rows", may_fetch_rows and pays, [False, may_fetch_rows and problem.row_stride > 0])

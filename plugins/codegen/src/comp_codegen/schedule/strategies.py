@@ -78,10 +78,13 @@ class Strategy:
         streaming = sizes.is_far * sizes.width_bytes / self.costs.memory_bytes_per_cycle * self.costs.exposed_miss_share
         return panels * sizes.k * (streaming + self.miss_cycles(panels))
 
+    def least_block_bytes(self) -> int:
+        return self.costs.least_block_bytes
+
     def most_panels(self) -> int:
         """In a task. Few stay in cache, but the rows are read again for each block of them."""
         sizes, costs = self.sizes, self.costs
-        panels = max(1, round(costs.least_block_bytes / sizes.width_bytes))
+        panels = max(1, round(self.least_block_bytes() / sizes.width_bytes))
         if sizes.m * sizes.batch >= costs.tall_ratio * sizes.n or sizes.m * sizes.row_bytes > costs.l2_room:
             panels = max(panels, costs.l2_room // 2 // max(sizes.k * sizes.width_bytes, 1))
         return math.ceil(sizes.panels / math.ceil(sizes.panels / panels))
@@ -98,6 +101,9 @@ class Ahead(Strategy):
 
     def is_possible(self) -> bool:
         return super().is_possible() and self.product.has_steady_columns
+
+    def least_block_bytes(self) -> int:
+        return self.costs.least_ready_block_bytes
 
     def miss_cycles(self, panels_at_once: float) -> float:
         return 0

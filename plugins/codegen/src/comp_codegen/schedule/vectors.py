@@ -58,13 +58,14 @@ def choose_lanes(
     touched = [access for level in levels for access in level.accesses]
     size = sum(level.cycles for level in levels) + len(touched)
     lanes = full
-    is_chain = size >= costs.least_chain_cycles and costs.most_vectors_at_once * size <= costs.unrolled_body_ops
-    waits = waits or (is_chain and not extent.terms and extent.offset >= costs.least_chained_elements)
+    is_chain = size >= costs.least_chain_cycles and costs.most_vectors_at_once * size <= costs.unrolled_chain_ops
+    is_chain = is_chain and not extent.terms and extent.offset >= costs.least_chained_elements
+    waits, most_ops = waits or is_chain, costs.unrolled_chain_ops if is_chain else costs.unrolled_body_ops
     if waits and all(access.address.factor(axis.var) in (0, 1) for access in touched):
         for count in (2, costs.most_vectors_at_once):
             wide = count * full
             is_filled = extent.offset >= wide and -extent.offset % wide <= extent.offset * costs.most_idle_share
-            if count * size <= costs.unrolled_body_ops and (extent.terms or is_filled):
+            if count * size <= most_ops and (extent.terms or is_filled):
                 lanes = wide
         count, is_summed = costs.most_summed_vectors, len(levels) > 1
         if is_summed and extent % (count * full) is ZERO and count * size <= costs.unrolled_body_ops:

@@ -17,7 +17,9 @@ from comp_std import memref
 
 @rule(affine.Prefetch)
 def _prefetch(e: Emitter, op: affine.Prefetch) -> None:
-    e.lines.append(f"call void @llvm.prefetch.p0(ptr {address_of(e, op)}, i32 0, i32 {op.locality}, i32 1)")
+    e.lines.append(
+        f"call void @llvm.prefetch.p0(ptr {address_of(e, op)}, i32 {int(op.writes)}, i32 {op.locality}, i32 1)"
+    )
 
 
 def _stored_like(e: Emitter, type: Any) -> Numbers:

@@ -12,7 +12,8 @@ from comp_codegen import memory
 from comp_codegen.analysis.pieces import Piece, Pieces, piece
 from comp_codegen.analysis.product import Product
 from comp_codegen.attributes import SCHEDULE, ContractionSchedule
-from comp_codegen.emit.contraction.packing import Where, first_column
+from comp_codegen.emit.contraction.finishing import Finisher
+from comp_codegen.emit.contraction.packing import Where
 from comp_codegen.emit.contraction.panels import PANELS, Span, locate
 from comp_codegen.emit.contraction.prefetching import Prefetcher
 from comp_codegen.emit.contraction.tile import Sweep, Tile, end_run, multiply, multiply_listed
@@ -21,9 +22,8 @@ from comp_codegen.emit.folds import FoldingElements
 from comp_codegen.emit.kernels import Kernels
 from comp_codegen.kernel import Kernel
 from comp_codegen.memory import Buffer
-from comp_codegen.points import Point, across, along
+from comp_codegen.points import Point, across
 from comp_linalg.costs import CostModel
-from comp_std import arith
 
 
 class Contraction:
@@ -32,7 +32,7 @@ class Contraction:
     def __init__(
         self, kernels: Kernels, f: Kernel, elements: FoldingElements, problem: Product, put: Callable[[Point], Any]
     ) -> None:
-        self.f, self.library, self.elements, self.problem, self.put = f, kernels.library, elements, problem, put
+        self.f, self.library, self.problem = f, kernels.library, problem
         schedule: ContractionSchedule = problem.op.attrs[SCHEDULE]
         micro_kernel = kernels.micro_kernels[schedule.micro_kernel]
         tile = Tile(
@@ -41,6 +41,7 @@ class Contraction:
         self.schedule, self.tile, self.slabs = schedule, tile, Pieces(problem.summed, schedule.slab)
         self.panels = PANELS[schedule.strategy](kernels, f, elements, problem, tile, self.slabs)
         self.prefetcher = Prefetcher(f, problem, self.panels)
+        self.finisher = Finisher(f, elements, problem, tile, put)
         self.row_tiles = ceil_div(problem.m.extent, tile.rows)
         self.rows, self.row_address = locate(problem, elements, problem.op.rows)  # type: ignore[misc]
 
@@ -136,12 +137,17 @@ class Contraction:
                 else:
                     self._one_slab(tile, product, slab, slab.number, place)
 
+            is_last = [] if slab.number is None else [slab.number + 1 - self.slabs.count]
+            if self.schedule.prefetch_finish:
+                f.when(is_last, lambda: self.finisher.prefetch(where, rows.first + t, panels.first + p))
             edge, left = self.schedule.edge_rows, problem.m.extent - (rows.first + t) * tile.rows
             f.when(
                 [edge - left if edge else -ONE], lambda: with_tile(tile._replace(rows=edge)), lambda: with_tile(tile)
             )
-            is_last = [] if slab.number is None else [slab.number + 1 - self.slabs.count]
-            f.when(is_last, lambda: self._finish(where, rows.first + t, panels.first + p, place))
+            f.when(
+                is_last,
+                lambda: self.finisher.run(where, rows.first + t, panels.first + p, f.advance(self.totals, place)),
+            )
 
         def row_tile(t: Expr) -> None:
             self._note_starts(row_start, Span(rows.first + t, ONE))
@@ -206,26 +212,3 @@ class Contraction:
             memory.store(f, f.index(address.substitute({m.var: number})), self.starts, (r,), Point())
 
         f.loop(rows.length * self.tile.rows, row)
-
-    def _finish(self, where: Where, row_tile: Expr, panel: Expr, place: Expr) -> None:
-        """Run the rest of the stage on one tile, which lies at `place` in the totals."""
-        f, problem, tile, given = self.f, self.problem, self.tile, self.elements.given
-        first_row, first = row_tile * tile.rows, first_column(problem, tile.columns, panel)
-        lanes = self.schedule.finished_vectors * tile.lanes
-        is_ragged = problem.is_ragged(tile.columns)
-        columns = Axis.named("column", piece(problem.n.extent, tile.columns, first) if is_ragged else tile.columns)
-
-        def row(r: Expr) -> None:
-            def vector(point: Point) -> None:
-                column = point.where[columns.var]
-                at = place + r * tile.columns + column.split(f.varying)[1]
-                total = memory.load_vector(f, self.totals, at, lanes, written=None)
-                if self.live:  # A sum that underflows to -0 would otherwise show whether a step was left out.
-                    total = f.pure(arith.AddF, total, f.constant(0, total.type))
-                given[problem.op.result] = total
-                self.put(point.moved({problem.n.var: first + column}))
-
-            along(f, Point(where | {problem.m.var: first_row + r}), columns, lanes, vector)
-
-        f.loop(piece(problem.m.extent, tile.rows, first_row), row)
-        given.pop(problem.op.result, None)
