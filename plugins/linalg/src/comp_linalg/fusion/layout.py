@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from comp_affine.index import ONE, Var
+from comp_affine.space import variables
 from comp_linalg.fusion.roots import Root, Roots
 
 
@@ -18,21 +19,25 @@ def choose_layouts(roots: Roots) -> None:
         dims = range(len(root.axes) if root.is_stage else root.op.results[0].type.rank)
         root.order = tuple(dims)
         if root.is_stage and not root.escapes and (last := root.columns or _inherited(root, roots)):
-            order = sorted(dims, key=lambda dim: (root.axes[dim].var in last, (root.op, dim) in summed))
+            ways = [summed.get((root.op, dim), 0) for dim in dims]
+            order = sorted(dims, key=lambda d: (1, ways[d]) if root.axes[d].var in last else (0, abs(ways[d])))
             long = [dim for dim in order if root.axes[dim].extent is not ONE]
             if long != sorted(long):
                 root.order = tuple(order)
 
 
-def _summed_dims(roots: Roots) -> set[tuple[Any, int]]:
-    """The dimensions of roots that only some contraction's sum runs along. They are best kept together."""
-    found = set()
+def _summed_dims(roots: Roots) -> dict[tuple[Any, int], int]:
+    """The dimensions of roots that only some contraction's sum runs along, which are best kept together.
+
+    It is 1 for rows, which are read along the sum, and -1 for columns, whose last dimension should be another.
+    """
+    found: dict[tuple[Any, int], int] = {}
     for root in roots.values():
         own = {axis.var for axis in root.axes}
         for value, at in root.reads if root.columns else ():
-            found |= {
-                (value.owner, dim) for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)
-            }
+            way = 1 if root.columns.isdisjoint(variables(at)) else -1
+            for dim in [dim for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)]:
+                found[value.owner, dim] = max(way, found.get((value.owner, dim), way))
     return found
 
 

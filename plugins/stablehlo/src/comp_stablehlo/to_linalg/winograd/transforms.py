@@ -73,13 +73,13 @@ def _direct(op: hlo.Convolution, x: Tensor, weights: Tensor) -> Tensor:
 
 
 def _unless(condition: Tensor, compute: Any) -> Tensor:
-    """Zeros where the condition holds."""
+    """Its elements are arbitrary where the condition holds."""
     b, blocks = t.builder(), [Block(), Block()]
     with t.building(b.at(blocks[1])):
         result = compute()
         t.builder().create(scf.Yield, [result.value])
     with t.building(b.at(blocks[0])):
-        t.builder().create(scf.Yield, [result.like(0).value])
+        t.builder().create(scf.Yield, [t.builder().emit(tensor.Empty, (), type=result.value.type)])
     holds = b.emit(tensor.Extract, condition.value, ())
     return Tensor(
         b.create(scf.If, holds, types=[result.value.type], regions=[Region([each]) for each in blocks]).results[0]
