@@ -90,6 +90,8 @@ STEERED = [
     ("packed", "contraction<vectors = 4, rows_inside = false, prefetch_rows = true, finished_vectors = 4>"),
     ("packed at load", "contraction<vectors = 2, rows_inside = false, prefetch_rows = true, finished_vectors = 1>"),
     ("packed at load", 'contraction<strategy = "streamed", vectors = 2>'),
+    ("perceptron", "contraction<rows = 5, vectors = 2, edge_rows = 3, finished_rows = 4, prefetch_finish = true>"),
+    ("packed", "contraction<rows = 3, vectors = 3, finished_rows = 2, finished_vectors = 1>"),
     ("in slabs", "contraction<rows = 6, edge_rows = 3>"),
     ("packed by transposing", "contraction<turn = []>"),
     ("attention", "dispatch<tiled_loops = 3, tile = 7, cold = true>"),

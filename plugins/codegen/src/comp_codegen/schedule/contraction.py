@@ -125,13 +125,14 @@ def _choose_skipping(choice: Choice[Any], strategy: Strategy, panels: int) -> No
     sizes, costs = strategy.sizes, strategy.costs
     has_whole_groups = not any(0 < choice.chosen[name] < LISTED_AT_ONCE for name in ("run", "slab"))
     is_possible = strategy.name == "ahead" and has_whole_groups and sizes.product.has_listable_steps
-    is_small = sizes.product.m.extent.high * sizes.k <= costs.most_listed_elements
-    may_keep = strategy.is_alone and not sizes.product.batch and is_small
-    pays = (sizes.panels if may_keep else panels) >= costs.least_skipping_panels
-    skips = choice.take(
-        "skips_zeros", is_possible and pays and sizes.k >= costs.least_skipping_steps, [False, is_possible]
+    may_keep = is_possible and strategy.is_alone and not sizes.product.batch
+    most = min(
+        math.ceil(sizes.product.m.extent.high / sizes.rows), costs.most_listed_elements // (sizes.rows * sizes.k or 1)
     )
-    choice.take("keeps_lists", skips and may_keep and panels < sizes.panels, [False, skips and may_keep])
+    sharing = sizes.panels if may_keep and most >= sizes.row_tiles else panels
+    pays = sharing >= costs.least_skipping_panels and sizes.k >= costs.least_skipping_steps
+    may_keep &= choice.take("skips_zeros", is_possible and pays, [False, is_possible])
+    choice.take("kept_lists", most * (may_keep and sharing > panels), range(most * may_keep + 1))
 
 
 def _cut_sum(choice: Choice[Any], strategy: Strategy) -> int:

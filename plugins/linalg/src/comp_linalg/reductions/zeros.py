@@ -25,12 +25,18 @@ def _is_rectified(value: Value) -> bool:
     pending = [value]
     for each in pending:
         op: Any = each.owner
-        if type(op) in _MAKING_ZEROS and any(splat_of(operand) == 0 for operand in op.operands[-2:]):
+        if type(op) in _MAKING_ZEROS and any(map(_is_zero, op.operands[-2:])):
             return True
         if len(pending) < _MOST_OPS:
             is_move = type(op) in (View, TieShape)
             pending += op.operands[:1] if is_move else op.operands if type(op) in _KEEPING_ZEROS else ()
     return False
+
+
+def _is_zero(value: Value) -> bool:
+    while type(value.owner) in (View, TieShape):
+        value = value.owner.operands[0]  # type: ignore[union-attr]
+    return bool(splat_of(value) == 0)
 
 
 def _is_finite_constant(value: Value) -> bool:

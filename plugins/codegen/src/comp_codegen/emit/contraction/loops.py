@@ -55,8 +55,8 @@ class Contraction:
         self.runs, self.live = Pieces(problem.summed, 0 if self.slabs.grid else schedule.run), None
         if schedule.skips_zeros:
             pieces = self.slabs if self.slabs.grid else self.runs
-            listed = self.row_tiles if schedule.keeps_lists else expr(held // tile.rows)
-            self.live = LiveSteps(f, self.library, problem, tile, listed, pieces, schedule.keeps_lists)
+            listed = max(schedule.kept_lists, held // tile.rows)
+            self.live = LiveSteps(f, self.library, problem, tile, listed, pieces, schedule.kept_lists > 0)
 
     def emit(self, task: Sequence[Axis] | None) -> None:
         """Within the task that has these coordinates, or if there is none as the kernel's tasks."""
@@ -125,7 +125,7 @@ class Contraction:
                     after = f.advance(result, place), fetched, resume
                     if self.live is None:
                         return multiply(*before, sweeps, *after, problem.word_strides)
-                    listed = self.live.listed(steps, self._list_slot(rows.first + t, slot, slab, run))
+                    listed = self.live.listed(steps, (rows.first + t, slab.number or run))
                     f.when(
                         [listed.whole * CostModel.most_live_sixteenths - listed.count * 16],
                         lambda: multiply_listed(*before, listed, *after),
@@ -172,13 +172,9 @@ class Contraction:
         def find(held: Expr, run: Expr) -> None:
             steps = runs.numbered(run) if slab.number is None else Piece(slab.axes, {})
             starts = f.advance(self.starts.memref, held * self.tile.rows)
-            live.find(self.rows, starts, row_step, steps, self._list_slot(rows.first + held, held, slab, run))
+            live.find(self.rows, starts, row_step, steps, (rows.first + held, slab.number or run))
 
         f.loop(rows.length, lambda held: f.loop(runs.count, lambda run: find(held, run)))
-
-    def _list_slot(self, row_tile: Expr, held: Expr, slab: Piece, run: Expr) -> tuple[Expr, Expr]:
-        """`held` is the row tile's place among those whose starts are noted."""
-        return row_tile if self.schedule.keeps_lists else held, run if slab.number is None else slab.number
 
     def _whole_sum(self, tile: Tile, product: Callable[..., None], whole: Piece) -> None:
         f, runs = self.f, self.runs

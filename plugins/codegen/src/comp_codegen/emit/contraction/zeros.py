@@ -10,7 +10,7 @@ from functools import reduce
 
 from comp.ir import IntegerType, Value, VectorType, i8, i32, i64, index
 from comp_affine import vector
-from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, expr
+from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, ceil_div, expr, minimum
 from comp_affine.space import Space, product
 from comp_codegen import memory
 from comp_codegen.analysis.pieces import Piece, Pieces
@@ -28,27 +28,30 @@ _MASKS = 1 << LISTED_AT_ONCE
 
 
 class LiveSteps:
-    """A list for each of the `pieces` of the sum in so many row tiles. A *slot* is the number of a tile and a piece.
+    """A list for each of the `pieces` of the sum, in each of `held` row tiles. A *slot* names a row tile and a piece.
 
-    With `keeps`, the tiles are all that there are, and a thread makes each list only once.
+    With `keeps`, a list stays good from task to task, until that of another row tile takes its place.
     """
 
     def __init__(
-        self, f: Kernel, library: Library, problem: Product, tile: Tile, row_tiles: Expr, pieces: Pieces, keeps: bool
+        self, f: Kernel, library: Library, problem: Product, tile: Tile, held: int, pieces: Pieces, keeps: bool
     ) -> None:
         self.f, self.library, self.problem, self.tile, self.keeps = f, library, problem, tile, keeps
-        self.room, slots = 2 * (pieces.steps.high + LISTED_AT_ONCE), (row_tiles, pieces.count)
-        self.lists = f.scratch(i32, product(slots) * self.room)
-        self.counts = Buffer.dense(f.scratch(index, product(slots)), slots, None)
-        self.positions = f.scratch(i64, _MASKS)
+        self.room = 2 * (pieces.steps.high + LISTED_AT_ONCE)
+        shape = minimum(ceil_div(problem.m.extent, tile.rows), held), pieces.count
+        self.lists, self.positions = f.scratch(i32, product(shape) * self.room), f.scratch(i64, _MASKS)
+        self.counts, self.owners = (
+            Buffer(f.scratch(index, product(shape)), lambda at: at[0] % held * shape[1] + at[1], product(shape), None)
+            for _ in range(2)
+        )
 
     def prepare(self) -> None:
-        f, unknown = self.f, Buffer.dense(self.counts.memref, (self.counts.size,))
+        f, owners = self.f, Buffer.dense(self.owners.memref, (self.owners.size,))
 
         def start() -> None:
             name = self.library.subroutine("positions", "positions", f.loc, _fill_positions)
             f.effect(func.Call, self.positions, callee=name)
-            f.loop(unknown.size * self.keeps, lambda i: memory.store(f, f.index(-1), unknown, (i,), Point()))
+            f.loop(owners.size * self.keeps, lambda i: memory.store(f, f.index(-1), owners, (i,), Point()))
 
         f.once_per(ZERO, start)
 
@@ -65,14 +68,18 @@ class LiveSteps:
             buffers = f.advance(rows, moving.substitute(steps.corner())), starts, self.positions, self._list(slot)
             (count,) = f.effect(func.Call, *buffers, *map(f.index, numbers), types=[index], callee=name).results
             memory.store(f, count, self.counts, slot, Point())
+            memory.store(f, f.index(slot[0]), self.owners, slot, Point())
 
-        f.when([-1 - self._count(slot, -1)] if self.keeps else [], make)
+        if self.keeps:
+            f.branch(
+                f.pure(arith.CmpI, memory.load(f, self.owners, slot, Point()), f.index(slot[0]), predicate="ne"), make
+            )
+        else:
+            make()
 
     def listed(self, steps: Piece, slot: Index) -> Listed:
-        return Listed(self._list(slot), self._count(slot, 0), product(axis.extent for axis in steps.axes))
-
-    def _count(self, slot: Index, least: int) -> Expr:
-        return self.f.bind(memory.load(self.f, self.counts, slot, Point()), least, self.room)
+        count = self.f.bind(memory.load(self.f, self.counts, slot, Point()), 0, self.room)
+        return Listed(self._list(slot), count, product(axis.extent for axis in steps.axes))
 
     def _list(self, slot: Index) -> Value:
         return self.f.advance(self.lists, self.counts.address(slot) * self.room)
