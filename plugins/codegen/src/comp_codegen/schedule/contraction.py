@@ -217,7 +217,8 @@ def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) 
     sizes, costs, problem = strategy.sizes, strategy.costs, strategy.product
     rows = row_tiles * sizes.rows
     is_low = rows <= costs.most_rows_per_panel
-    pays = row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width and not problem.op.sparse
+    has_far_rows = strategy.name == "ahead" and (strategy.is_alone or problem.op.sparse)  # or lists of their steps
+    pays = row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width and not has_far_rows
     is_inside = choice.take("rows_inside", pays, [False, is_low])
     may_prefetch = strategy.is_alone and not problem.k.terms
     is_far = sizes.column_bytes >= costs.least_prefetched_bytes or strategy.name in ("laid_out", "ahead")
