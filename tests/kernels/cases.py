@@ -110,6 +110,9 @@ CASES = {
     "dot products in streams": product("ik,k->i", (1013, 301), (301,)),
     "streams in a batch": lambda g: [g.clamp(g.reduce("maximum", g.input(3, 203, 517), 2))],
     "perceptron": perceptron,
+    "a residual from a short sum": lambda g: [
+        g.add(g.einsum("ik,kj->ij", g.input(203, 40), g.input(40, 256)), g.reduce("add", g.input(3, 203, 256), 0))
+    ],
     "attention": attention,
     "normalized rows": normalized_rows,
     "convolution": convolution((2, 13, 11, 6), (3, 3, 6, 40), stride=2),

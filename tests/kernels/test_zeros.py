@@ -114,3 +114,29 @@ def test_a_sum_that_underflows_has_one_sign():
     x[:, 0], x[25::2], w[0] = 1e-30, 1, -1e-30
     result = comp.compile(module_of(lambda x: t.maximum(x, 0) @ t.constant(w), x))["main"](x)
     assert result[::2].tobytes() == bytes(result[::2].nbytes)
+
+
+@pytest.mark.parametrize("rows", [2, 60])
+def test_each_round_of_a_loop_lists_its_own_steps(rows):
+    x, w = patchy(rows, 256), np.roll(np.eye(256, dtype="f"), 1, 1)
+    kind = f"tensor<{rows}x256xf32>"
+    source = f"""func.func @main(%x: {kind}, %n: tensor<i32>) -> {kind} {{
+      %w = stablehlo.constant dense<"0x{w.tobytes().hex()}"> : tensor<256x256xf32>
+      %first = stablehlo.constant dense<0> : tensor<i32>
+      %last:2 = stablehlo.while(%i = %first, %h = %x) : tensor<i32>, {kind}
+      cond {{
+        %more = stablehlo.compare LT, %i, %n : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        stablehlo.return %more : tensor<i1>
+      }} do {{
+        %zero = stablehlo.constant dense<0.0> : {kind}
+        %one = stablehlo.constant dense<1> : tensor<i32>
+        %open = stablehlo.maximum %h, %zero : {kind}
+        %moved = stablehlo.dot %open, %w : ({kind}, tensor<256x256xf32>) -> {kind}
+        %next = stablehlo.add %i, %one : tensor<i32>
+        stablehlo.return %next, %moved : tensor<i32>, {kind}
+      }}
+      return %last#1 : {kind}
+    }}"""
+    # Few rows read these weights as 16-bit words, and the loop is then no batch of small problems.
+    assert rows == 2 or any(each.skips_zeros for each in schedules(scheduled(source), "contraction"))
+    np.testing.assert_array_equal(comp.compile(source)["main"](x, np.int32(11)), np.roll(x.clip(0), 11, 1))

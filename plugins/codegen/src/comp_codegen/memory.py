@@ -159,8 +159,8 @@ def store_vector(f: Function, value: Value, memref: Value, at: Expr, mask: Value
 def store(f: Function, value: Value, buffer: Buffer, at: Index, point: Point) -> None:
     if point.parts:
         for i, part in enumerate(point.parts):
-            lanes = range(i * part.width, (i + 1) * part.width)
-            store(f, f.shuffle(f.broadcast(value, point.width), lanes), buffer, at, part)
+            own = range(i * part.width, (i + 1) * part.width)
+            store(f, f.shuffle(f.broadcast(value, point.width), own), buffer, at, part)
         return
     address = buffer.address(at).substitute(point.where)
     moving, base = address.split(f.varying)

@@ -201,6 +201,9 @@ class _Contract(Meaning):
     def cycles(self, op: Contract) -> float:
         return 1
 
+    def slices(self, op: Contract, dim: int) -> Dims | None:
+        return None  # Its operands are laid out for a register tile already.
+
 
 class _Scatter(_Combining):
     """Its index is that of an update."""

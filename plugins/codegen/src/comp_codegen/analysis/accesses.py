@@ -47,7 +47,7 @@ class Accesses:
         self.body = body
         self.levels = [Level(cycles=1)]
         self.contraction: tuple[Contract, Index] | None = None
-        self.has_guards = False
+        self.has_guards = self.has_reductions = False
         self.uses_scalars = False  # from the host
         self.widest = 4  # bytes in an element
         seen = set()
@@ -71,6 +71,7 @@ class Accesses:
             return []
         meaning = meaning_of(op)
         reads, guarded_reads, loops, guards, numbers = meaning.needs(op, at, self.body.indexer)
+        self.has_reductions |= bool(loops)
         if loops and volume(loops) > self.body.costs.unrolled_reduction:
             if any(other.reduction is op for other in self.levels):
                 return []  # another of its results

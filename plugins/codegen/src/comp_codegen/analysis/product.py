@@ -101,7 +101,8 @@ class Product:
         """The arguments and results of which the rest of the stage touches a tile, in runs along the columns."""
         stored = {result.owner.operands[result.index]: result for result in self.body.results}  # type: ignore[union-attr]
         outside = stored | {tensor: tensor for tensor in self.body.tensors}
-        touched = [(each.tensor, each.address.substitute(self.moves)) for each in self.accesses.levels[0].accesses]
+        once = [each for each in self.accesses.levels[0].accesses if each.repeats == 1]  # not by a short reduction
+        touched = [(each.tensor, each.address.substitute(self.moves)) for each in once]
         return [
             (outside[tensor], address)
             for tensor, address in touched

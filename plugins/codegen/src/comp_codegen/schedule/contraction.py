@@ -10,16 +10,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from comp.ir import FloatType
-from comp_affine.space import Space, product, volume
+from comp_affine.space import product, volume
 from comp_codegen.analysis.pieces import Pieces
-from comp_codegen.analysis.product import LISTED_AT_ONCE, Product
+from comp_codegen.analysis.product import Product
 from comp_codegen.attributes import ContractionSchedule
 from comp_codegen.micro_kernels.specs import MicroKernelSpec
 from comp_codegen.schedule.choice import ANY_COUNT, Choice, shown
 from comp_codegen.schedule.folds import schedule_folds
 from comp_codegen.schedule.strategies import STRATEGIES, Sizes, Strategy, likely_extents, tile_cycles
+from comp_codegen.schedule.tile_work import choose_finish, choose_loop, choose_skipping
 from comp_codegen.schedule.vectors import element_cycles, vector_options
-from comp_linalg.indexing import is_loaded
 
 _MOST_TILES = 1 << 16  # in a task, which bounds its scratch memory
 
@@ -43,9 +43,9 @@ class Contractions:
         row_tiles, panels = sizes.row_tiles, sizes.panels
         if is_alone:
             row_tiles, panels = _cut_tasks(choice, strategy, slab)
-        _tune(choice, strategy, row_tiles if is_alone else math.ceil(problem.m.extent.high / sizes.rows), panels)
-        _choose_finish(choice, sizes)
-        _choose_skipping(choice, strategy, panels)
+        choose_loop(choice, strategy, row_tiles if is_alone else math.ceil(problem.m.extent.high / sizes.rows), panels)
+        choose_finish(choice, sizes)
+        choose_skipping(choice, strategy, panels)
         for accesses in (problem.accesses, problem.columns):
             schedule_folds(accesses, has_lanes=True)
         batch = product(axis.extent for axis in problem.batch)
@@ -97,42 +97,6 @@ def _choose_edge(choice: Choice[Any], sizes: Sizes) -> None:
     )
     is_big = sizes.batch * sizes.panels * saved > sizes.costs.short_task_cycles / 8
     choice.take("edge_rows", edge % rows if pays and is_big else 0, range(rows))
-
-
-def _choose_finish(choice: Choice[Any], sizes: Sizes) -> None:
-    """Several vectors at once save a loop, and hide the latency of an activation."""
-    problem, possible = sizes.product, [count for count in (1, 2, 4) if sizes.vectors % count == 0]
-    accesses = problem.accesses
-    size = sum(level.cycles + len(level.accesses) for level in accesses.levels)
-    addresses = [access.address.substitute(problem.moves) for access in accesses.all]
-    fitting = [
-        count
-        for count in possible[1:]
-        if count * size <= sizes.costs.unrolled_body_ops and problem.has_dense_lanes(addresses, count * problem.lanes)
-    ]
-    is_ragged, costs = problem.is_ragged(sizes.width), sizes.costs
-    vectors = choice.take("finished_vectors", 1 if is_ragged else max(fitting, default=1), possible)
-    is_plain = all(access.tensor for access in accesses.all) and not (accesses.folds or is_loaded(addresses))
-    heights = [1, 2, 4] if is_plain and not is_ragged else [1]
-    most = min(costs.most_vectors_at_once, costs.unrolled_chain_ops // size) if size >= costs.least_chain_cycles else 1
-    rows = [count for count in heights if count * vectors <= most and -sizes.rows % count <= sizes.rows // 4]
-    choice.take("finished_rows", max(rows, default=1), heights)
-    largest = max([problem.body.indexer.size(tensor) for tensor, _ in problem.tiled_tensors], default=0)
-    choice.take("prefetch_finish", largest * problem.item_bytes >= costs.least_prefetched_bytes, [False, True])
-
-
-def _choose_skipping(choice: Choice[Any], strategy: Strategy, panels: int) -> None:
-    sizes, costs = strategy.sizes, strategy.costs
-    has_whole_groups = not any(0 < choice.chosen[name] < LISTED_AT_ONCE for name in ("run", "slab"))
-    is_possible = strategy.name == "ahead" and has_whole_groups and sizes.product.has_listable_steps
-    may_keep = is_possible and strategy.is_alone and not sizes.product.batch
-    most = min(
-        math.ceil(sizes.product.m.extent.high / sizes.rows), costs.most_listed_elements // (sizes.rows * sizes.k or 1)
-    )
-    sharing = sizes.panels if may_keep and most >= sizes.row_tiles else panels
-    pays = sharing >= costs.least_skipping_panels and sizes.k >= costs.least_skipping_steps
-    may_keep &= choice.take("skips_zeros", is_possible and pays, [False, is_possible])
-    choice.take("kept_lists", most * (may_keep and sharing > panels), range(most * may_keep + 1))
 
 
 def _cut_sum(choice: Choice[Any], strategy: Strategy) -> int:
@@ -210,34 +174,3 @@ def _shares(count: int, most: int) -> list[int]:
     fewest = math.ceil(count / most)
     pieces = [fewest, fewest + 1, *(fewest * factor << bits for bits in range(count.bit_length()) for factor in (2, 3))]
     return list(dict.fromkeys(math.ceil(count / each) for each in pieces))
-
-
-def _tune(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels: int) -> None:
-    """The order of the tiles in a task, and the loop that multiplies."""
-    sizes, costs, problem = strategy.sizes, strategy.costs, strategy.product
-    rows = row_tiles * sizes.rows
-    is_low = rows <= costs.most_rows_per_panel
-    has_far_rows = strategy.name == "ahead" and (strategy.is_alone or problem.op.sparse)  # or lists of their steps
-    pays = row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width and not has_far_rows
-    is_inside = choice.take("rows_inside", pays, [False, is_low])
-    may_prefetch = strategy.is_alone and not problem.k.terms
-    is_far = sizes.column_bytes >= costs.least_prefetched_bytes or strategy.name in ("laid_out", "ahead")
-    shares = min(sizes.row_tiles, costs.most_prefetch_shares) if is_far else 0
-    shares = choice.take("prefetch", shares * may_prefetch, range(costs.most_prefetch_shares * may_prefetch + 1))
-    is_in_streams = strategy.name == "laid_out" and sizes.vectors > 1
-    is_unaided = is_in_streams and sizes.k * sizes.width_bytes >= costs.least_unaided_bytes
-    choice.take("prefetch_alone", not is_unaided, [False, True])
-    innermost = Space(problem.summed, [problem.row_address]).merge().axes[-1:]
-    steps = costs.unrolled_steps
-    is_long = any(axis.extent.high >= 2 * steps for axis in innermost)
-    # An unrolled loop fetches only once in a turn.
-    is_crowded = costs.machine.registers < 32 and not problem.step.body and is_long and not 0 < shares < steps
-    choice.take("unroll", steps if is_crowded else 1, range(1, 2 * steps + 1))
-    may_fetch_rows = may_prefetch and not is_inside and problem.step.row_element is problem.step.column_element
-    is_dense = 0 < problem.row_stride <= costs.most_fetched_row_ratio * sizes.k * problem.step.row_words
-    pays = (
-        is_dense
-        and sizes.row_tiles > shares
-        and sizes.batch * sizes.m * sizes.row_bytes >= costs.least_prefetched_bytes
-    )
-    choice.take("prefetch_rows", may_fetch_rows and pays, [False, may_fetch_rows and problem.row_stride > 0])

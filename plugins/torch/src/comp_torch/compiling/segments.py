@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import compress
 from operator import attrgetter
 from typing import Any
 
@@ -47,6 +47,21 @@ class Piece:
     updates: Mapping[Node, Node]
 
 
+class _State:
+    """Where tensors lie, and how often they were changed. Each call checks every weight, so there is no loop."""
+
+    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
+        self._has_versions = [not x.is_inference() for x in tensors]
+        self._facts = self._read(tensors)
+
+    def holds_for(self, tensors: Sequence[torch.Tensor]) -> bool:
+        return self._read(tensors) == self._facts
+
+    def _read(self, tensors: Sequence[torch.Tensor]) -> list[int]:
+        versions = map(attrgetter("_version"), compress(tensors, self._has_versions))
+        return [*map(torch.Tensor.data_ptr, tensors), *versions]
+
+
 class _LocatingPrinter(Printer):
     def op(self, op: Op) -> str:
         if not op.loc.source:
@@ -64,8 +79,8 @@ class Segment:
         self.is_random = any(map(nodes.is_random, piece.calls))
         orders = {i: layout.order for i, layout in enumerate(self.inputs) if type(layout) is Dense}
         self.frozen = {i: order for i, order in orders.items() if piece.inputs[i] in settings.frozen}
-        self.programs: dict[tuple[int, ...], tuple[list[Any], _Program]] = {}
-        self.buffers: dict[int, list[int]] = {}
+        self.programs: dict[tuple[int, ...], tuple[_State, _Program]] = {}
+        self.buffers: dict[int, _State] = {}
         with reading() as reader:
             self._write(piece, reader)
         self.text = _LocatingPrinter().op(reader.module)
@@ -110,16 +125,15 @@ class Segment:
     def _program(self, arguments: Sequence[Any]) -> _Program:
         """One for each set of frozen tensors, for as long as they live and keep their contents."""
         frozen = [arguments[i] for i in self.frozen]
-        key, states = tuple(map(id, frozen)), _states(frozen)
-        known = self.programs.get(key)
-        if known is not None and known[0] == states:
+        known = self.programs.get(key := tuple(map(id, frozen)))
+        if known is not None and known[0].holds_for(frozen):
             return known[1]
         if self._thaw(arguments):
             return self._program(arguments)
         params = {f"input{i}": to_array(arguments[i]).transpose(order) for i, order in self.frozen.items()}
         main = quieting_pytorch(comp.compile(self.text, params=params or None, **self.options)["main"])
         program = main, [(i, layout) for i, layout in enumerate(self.inputs) if i not in self.frozen]
-        self.programs[key] = states, program
+        self.programs[key] = _State(frozen), program
         for x in frozen if known is None else ():
             weakref.finalize(x, self.programs.pop, key, None)
         return program
@@ -130,15 +144,9 @@ class Segment:
         changed = [
             i
             for i, x in buffers.items()
-            if self.buffers.setdefault(i, _states([x])) != _states([x]) or x.is_inference()
+            if x.is_inference() or not self.buffers.setdefault(i, _State([x])).holds_for([x])
         ]
         for i in changed:
             del self.frozen[i]
             self.programs.clear()
         return bool(changed)
-
-
-def _states(tensors: Sequence[torch.Tensor]) -> list[int]:
-    """Where they lie, and how often they were changed. It runs over every weight in every call, so it has no loop."""
-    counted = filterfalse(torch.Tensor.is_inference, tensors)
-    return [*map(torch.Tensor.data_ptr, tensors), *map(attrgetter("_version"), counted)]

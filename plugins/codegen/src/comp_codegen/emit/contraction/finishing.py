@@ -32,17 +32,14 @@ class Finisher:
     def prefetch(self, where: Where, row_tile: Expr, panel: Expr) -> None:
         """Fetch the tile's share of the results, and of inputs such as a residual, while it is multiplied."""
         f, problem, tile = self.f, self.problem, self.tile
+        first, buffers = first_column(problem, tile.columns, panel), self.elements.buffers
 
         def row(r: Expr) -> None:
-            corner = {
-                problem.m.var: row_tile * tile.rows + r,
-                problem.n.var: first_column(problem, tile.columns, panel),
-            }
+            corner = where | {problem.m.var: row_tile * tile.rows + r, problem.n.var: first}
             for tensor, address in problem.tiled_tensors:
-                line, start = CACHE_LINE // item_bytes(tensor), address.substitute(where | corner)
-                buffer, writes = self.elements.buffers.get(tensor), tensor not in problem.body.tensors
-                for column in range(0, tile.columns, line) if buffer else ():
-                    memory.prefetch(f, buffer.memref, start + column, 3, writes)
+                start, writes = address.substitute(corner), tensor not in problem.body.tensors
+                for column in range(0, tile.columns, CACHE_LINE // item_bytes(tensor)) if tensor in buffers else ():
+                    memory.prefetch(f, buffers[tensor].memref, start + column, 3, writes)
 
         f.loop(tile.rows, row)
 
@@ -54,16 +51,14 @@ class Finisher:
         columns = Axis.named("column", piece(problem.n.extent, tile.columns, first) if is_ragged else tile.columns)
 
         def some_rows(number: Expr) -> None:
-            rows = [
-                f.settle(minimum(number * at_once + r, height - 1)) if r else number * at_once for r in range(at_once)
-            ]
+            top = number * at_once
+            rows = [top, *(f.settle(minimum(top + r, height - 1)) for r in range(1, at_once))]  # The last may repeat.
 
             def vector(point: Point) -> None:
                 column = point.where[columns.var]
                 places = [r * tile.columns + column.split(f.varying)[1] for r in rows]
-                total = memory.joined(
-                    f, [memory.load_vector(f, totals, at, lanes, written=None) for at in places], lanes
-                )
+                sums = [memory.load_vector(f, totals, at, lanes, written=None) for at in places]
+                total = memory.joined(f, sums, lanes)
                 if self.schedule.skips_zeros:  # A sum that underflows to -0 would show whether a step was left out.
                     total = f.pure(arith.AddF, total, f.constant(0, total.type))
                 given[problem.op.result] = total

@@ -12,11 +12,12 @@ from comp_codegen import memory
 from comp_codegen.analysis.pieces import Piece, Pieces, piece
 from comp_codegen.analysis.product import Product
 from comp_codegen.attributes import SCHEDULE, ContractionSchedule
+from comp_codegen.emit.contraction.calls import end_run, multiply, multiply_listed
 from comp_codegen.emit.contraction.finishing import Finisher
 from comp_codegen.emit.contraction.packing import Where
 from comp_codegen.emit.contraction.panels import PANELS, Span, locate
 from comp_codegen.emit.contraction.prefetching import Prefetcher
-from comp_codegen.emit.contraction.tile import Sweep, Tile, end_run, multiply, multiply_listed
+from comp_codegen.emit.contraction.tile import Sweep, Tile
 from comp_codegen.emit.contraction.zeros import LiveSteps
 from comp_codegen.emit.folds import FoldingElements
 from comp_codegen.emit.kernels import Kernels
@@ -118,9 +119,8 @@ class Contraction:
                     strides = [problem.strides(each, space.axes) or [] for each in space.watched]
                     sweeps = [Sweep(axis.extent, *by) for axis, *by in zip(space.axes, *strides, strict=True)]
                     found = f.advance(memref, panel)
-                    fetched = (
-                        self.prefetcher.nothing(tile, found) if ahead is None else ahead.after(f, run * self.runs.steps)
-                    )
+                    done = run * self.runs.steps
+                    fetched = self.prefetcher.nothing(tile, found) if ahead is None else ahead.after(f, done)
                     before = f, self.library, tile, f.advance(self.rows, row), starts, found
                     after = f.advance(result, place), fetched, resume
                     if self.live is None:
@@ -137,17 +137,15 @@ class Contraction:
                 else:
                     self._one_slab(tile, product, slab, slab.number, place)
 
+            which = where, rows.first + t, panels.first + p
             is_last = [] if slab.number is None else [slab.number + 1 - self.slabs.count]
             if self.schedule.prefetch_finish:
-                f.when(is_last, lambda: self.finisher.prefetch(where, rows.first + t, panels.first + p))
+                f.when(is_last, lambda: self.finisher.prefetch(*which))
             edge, left = self.schedule.edge_rows, problem.m.extent - (rows.first + t) * tile.rows
             f.when(
                 [edge - left if edge else -ONE], lambda: with_tile(tile._replace(rows=edge)), lambda: with_tile(tile)
             )
-            f.when(
-                is_last,
-                lambda: self.finisher.run(where, rows.first + t, panels.first + p, f.advance(self.totals, place)),
-            )
+            f.when(is_last, lambda: self.finisher.run(*which, f.advance(self.totals, place)))
 
         def row_tile(t: Expr) -> None:
             self._note_starts(row_start, Span(rows.first + t, ONE))

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
 from comp.hooks import resolve
 from comp.ir import Type, Value, VectorType, element_bytes, i32, index
-from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, ceil_div, expr, maximum, minimum
+from comp_affine.index import ONE, UNBOUNDED, ZERO, Expr, expr
 from comp_affine.machine import CACHE_LINE
 from comp_codegen import memory
 from comp_codegen.analysis.step import Step
 from comp_codegen.emit.contraction.body import run_body
-from comp_codegen.emit.runs import two_sum
-from comp_codegen.executable import Library
 from comp_codegen.kernel import Function, Values, flat
 from comp_codegen.memory import Buffer
 from comp_codegen.micro_kernels.specs import MicroKernelSpec
 from comp_codegen.points import Point
 from comp_linalg.costs import CostModel
-from comp_std import arith, func
+from comp_std import arith
 
 PACE = 1 << 12
 
@@ -75,7 +72,7 @@ class Listed(NamedTuple):
     whole: Expr
 
 
-class _Variant(NamedTuple):
+class Variant(NamedTuple):
     tile: Tile
     depth: int
     resumes: bool
@@ -87,92 +84,10 @@ class _Variant(NamedTuple):
     is_listed: bool = False
 
 
-def multiply(
-    f: Function,
-    library: Library,
-    tile: Tile,
-    rows: Value,
-    starts: Value,
-    panel: Value,
-    sweeps: Sequence[Sweep],
-    result: Value,
-    ahead: Ahead,
-    resume: Expr | None,
-    word_strides: Sequence[Expr],
-) -> None:
-    """Write the product of rows and a panel to the dense tile `result`, or add it if `resume` is above zero.
-
-    `starts` holds the offset in `rows` of each of the tile's rows. If the step has a body, `word_strides` has the
-    distance between the words of a row, and that between the vectors of the panel.
-    """
-    is_stream, pace, fetched = ahead.is_stream, ahead.pace, ahead.width
-    if is_stream:
-        pace = ceil_div(pace * (ahead.width * tile.unroll), PACE)
-        fetched = max(min(pace.high, fetched), 1)
-    lines = -(-fetched * element_bytes(tile.step.column_element) // CACHE_LINE)
-    has_dense_words = word_strides[:1] == (ONE,)
-    variant = _Variant(tile, len(sweeps), resume is not None, lines, is_stream, has_dense_words, False, (False, False))
-    if tile.unroll > 1 and sweeps:
-        steps, row_stride, panel_stride = sweeps[-1]
-        is_dense = row_stride is ONE, panel_stride is expr(tile.columns)
-        variant = variant._replace(has_remainder=steps % tile.unroll is not ZERO, is_dense=is_dense)
-    name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
-    numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, pace, *word_strides]
-    numbers += [] if resume is None else [resume]
-    f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
-
-
-def multiply_listed(
-    f: Function,
-    library: Library,
-    tile: Tile,
-    rows: Value,
-    starts: Value,
-    panel: Value,
-    listed: Listed,
-    result: Value,
-    ahead: Ahead,
-    resume: Expr | None,
-) -> None:
-    """Like `multiply`, for some steps only. They fetch as much of what lies ahead as all would, if they can."""
-    lines = -(-ahead.width * element_bytes(tile.element) // CACHE_LINE)
-    pace = ceil_div(ahead.pace * listed.whole * ahead.width, maximum(listed.count, 1) * PACE)
-    pace = minimum(pace, ahead.width // 2)  # A fetch serves two steps.
-    variant = _Variant(tile, 0, resume is not None, lines, True, True, True, (False, False), is_listed=True)
-    name = library.subroutine("tile", variant, f.loc, lambda g: _Builder(g, variant).build())
-    numbers = [ahead.stride, pace, *([] if resume is None else [resume]), listed.count]
-    buffers = rows, starts, panel, result, ahead.memref
-    f.effect(func.Call, *buffers, *map(f.index, numbers), listed.offsets, callee=name)
-
-
-def end_run(f: Function, library: Library, tile: Tile, run: Value, total: Value, earlier: Expr) -> None:
-    """Add the tile `run` to the tile `total`, which is empty unless `earlier` is positive. `run` keeps the error."""
-
-    def build(g: Function) -> None:
-        run, total = (g.entry.add_argument(flat(tile.element)) for _ in range(2))
-        count, earlier = g.parameter(0), g.parameter()
-
-        def vector(i: Expr) -> None:
-            at = i * tile.lanes
-            new = memory.load_vector(g, run, at, tile.lanes, written=None)
-            (old,) = g.when(
-                [earlier - 1],
-                lambda: [memory.load_vector(g, total, at, tile.lanes, written=None)],
-                lambda: [g.constant(0, new.type)],
-            )
-            for value, memref in zip(two_sum(g, old, new), (total, run), strict=True):
-                memory.store_vector(g, value, memref, at)
-
-        g.loop(count, vector)
-
-    name = library.subroutine("end_run", ("end_run", tile.element), f.loc, build)
-    f.effect(func.Call, run, total, f.index(tile.rows * tile.vectors), f.index(earlier), callee=name)
-
-
-class _Builder:
+class TileBuilder:
     """Offsets into the rows, the panel and what lies ahead are carried and added to, with the accumulators."""
 
-    def __init__(self, f: Function, variant: _Variant) -> None:
+    def __init__(self, f: Function, variant: Variant) -> None:
         self.f, self.variant, self.tile = f, variant, variant.tile
         tile = variant.tile
         elements = tile.step.row_element, index, tile.step.column_element, tile.element, tile.step.column_element

@@ -115,7 +115,7 @@ def _list_steps(f: Function, tile: Tile, depth: int) -> Values:
         return f.shuffle(sides[0], [0, pairs.size] * LISTED_AT_ONCE, sides[1])
 
     def note(at: Expr, count: Value, first: Value) -> Values:
-        mask = _live_mask(f, tile, [memory.load_vector(f, row, at, LISTED_AT_ONCE) for row in rows])
+        mask = _live_mask(f, [memory.load_vector(f, row, at, LISTED_AT_ONCE) for row in rows])
         word = memory.load_vector(f, positions, f.bind(mask, 0, _MASKS - 1), 1)
         places = f.pure(vector.Bitcast, word, type=VectorType((LISTED_AT_ONCE,), i8))
         twice = f.pure(arith.ExtUI, f.shuffle(places, [i // 2 for i in range(pairs.size)]), type=pairs)
@@ -137,10 +137,10 @@ def _list_steps(f: Function, tile: Tile, depth: int) -> Values:
     return inside(loops, ZERO, ZERO, f.index(ZERO))
 
 
-def _live_mask(f: Function, tile: Tile, rows: Values) -> Value:
+def _live_mask(f: Function, rows: Values) -> Value:
     """A bit for each lane in which some row is not zero. The bits of floats, merged, are a zero only if all are."""
     floats = rows[0].type
-    bits = floats.with_element(IntegerType(tile.element.width))
+    bits = floats.with_element(IntegerType(floats.element.width))
     merged = reduce(lambda a, b: f.pure(arith.OrI, a, b), [f.pure(arith.Bitcast, row, type=bits) for row in rows])
     is_live = f.pure(arith.CmpF, f.pure(arith.Bitcast, merged, type=floats), f.constant(0, floats), predicate="une")
     byte = f.pure(vector.Extract, f.pure(vector.Bitcast, is_live, type=VectorType((1,), i8)), lane=0)
