@@ -1,11 +1,9 @@
 """Times transformers' own `generate` for 64 tokens, with the model's `forward` in eager PyTorch and on comp.
 
-    python benchmarks/generate.py [smollm2] [t5] [whisper] [--freeze]
-
 The two take turns, and a time is the lowest of the rounds. The tokens must be equal.
 """
 
-import sys
+import argparse
 import time
 
 import torch
@@ -54,15 +52,19 @@ def measure(model, inputs, freeze):
     )
 
 
-def main(names, freeze):
-    if unknown := set(names) - set(MODELS):
-        sys.exit(f"unknown model {unknown.pop()}: choose from {', '.join(MODELS)}")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="|".join(MODELS))
+    parser.add_argument("--freeze", action="store_true", help="make the weights constants")
+    given = parser.parse_args()
+    if unknown := set(given.names) - set(MODELS):
+        parser.error(f"unknown model {unknown.pop()}")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
-    for name in names or MODELS:
-        print(f"{name:8}", measure(*MODELS[name](), freeze), flush=True)
+    for name in given.names or MODELS:
+        print(f"{name:8}", measure(*MODELS[name](), given.freeze), flush=True)
 
 
 if __name__ == "__main__":
-    main([name for name in sys.argv[1:] if name != "--freeze"], "--freeze" in sys.argv)
+    main()

@@ -14,6 +14,8 @@ FILES = {
     "second/my_tool-1.dist-info/METADATA": "Name: my-tool\nVersion: 1\n",
     "second/draft.egg-info/entry_points.txt": "[comp]\n  my draft = draft.all:hooks.cpu [fast]\n[comp.more]\nz = z\n",
     "second/draft.egg-info/PKG-INFO": "Name: draft\nVersion: 0.1\n",
+    "old-4-py3.egg/EGG-INFO/entry_points.txt": "[comp]\nold = old\n",
+    "old-4-py3.egg/EGG-INFO/PKG-INFO": "Name: old\nVersion: 4\n",
     "second/single.egg-info": "Name: single\n",
 }
 
@@ -26,12 +28,13 @@ def test_folders_archives_and_duplicates(tmp_path, monkeypatch):
         archive.writestr("zipped-3.dist-info/entry_points.txt", "[comp]\nzipped = zipped\n")
         archive.writestr("zipped-3.dist-info/METADATA", "Name: zipped\nVersion: 3\n")
         archive.writestr("bare-1.dist-info/METADATA", "Name: bare\nVersion: 1\n")
-    places = "first", "absent", "second", "app.zip", "second/single.egg-info"
+    places = "first", "absent", "second", "app.zip", "old-4-py3.egg", "second/single.egg-info"
     monkeypatch.setattr(sys, "path", [str(tmp_path / place) for place in places])
     found = {point.name: (point.target, point.header.split()[-1]) for point in entry_points("comp")}
     assert found == {
         "tool": ("tool.plugin", "2"),
         "my draft": ("draft.all:hooks.cpu", "0.1"),
         "zipped": ("zipped", "3"),
+        "old": ("old", "4"),
     }
     assert found.keys() == importlib.metadata.entry_points(group="comp").names

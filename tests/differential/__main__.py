@@ -73,6 +73,7 @@ def parse_arguments():
         "--cpu", nargs="+", default=["host"], help="CPUs to take turns with; this one must have their features"
     )
     parser.add_argument("--guard-pages", action="store_true", help="put an unreadable page next to every buffer")
+    parser.add_argument("--low-thresholds", action="store_true", help="give small programs the paths of big ones")
     parser.add_argument("--failures", type=Path, default=Path("build/differential"), help="where failures go")
     return parser.parse_args()
 
@@ -86,7 +87,8 @@ def main():
         if time.monotonic() > deadline:
             break
         cpu = given.cpu[seed % len(given.cpu)]
-        options = Options(given.target, None if cpu == "host" else cpu, given.guard_pages, donate=seed % 7 == 0)
+        thresholds = 1 + seed // 10 % 2 if given.low_thresholds else 0
+        options = Options(given.target, None if cpu == "host" else cpu, given.guard_pages, seed % 7 == 0, thresholds)
         program, ran = generate(seed), ran + 1
         if not (failure := worker.judge(program, options)):
             continue

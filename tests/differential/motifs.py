@@ -5,7 +5,7 @@ import math
 from .arithmetic import product_of, rounded, sum_of, tame
 from .folds import applying, dot_general
 from .generator import array, require
-from .program import Facts
+from .program import Facts, Unknown
 
 
 def is_wide_float(element):
@@ -57,6 +57,24 @@ def attention(g):
         recipe(g)
 
 
+def layer(g):
+    """A rectifier, constant weights, and perhaps an activation."""
+    x = g.pick(tame, is_wide_float, (1, 2, 2, 3))
+    if g.chance(0.5):
+        x = g.fresh((*x.shape[:-1], 8 * g.randint(1, 20)), x.element, tame=True)
+    require(not isinstance(x.shape[-1], Unknown))
+    x = g.op("maximum", [x, splat(g, 0, x)], x, facts=x.facts)
+    shape = x.shape[-1], g.choice([8, 24, 37, 64, 130])
+    require(math.prod(shape) < 40_000 and x.size * shape[1] < 4e7)
+    data, facts = g.data(shape, x.element, True)
+    w = g.given(data, x.element, facts, shape, constant=True)
+    numbers = f"#stablehlo.dot<lhs_contracting_dimensions = [{x.rank - 1}], rhs_contracting_dimensions = [0]>"
+    facts, shape = product_of(x, w, x.element, shape[0]), (*x.shape[:-1], shape[1])
+    y = g.op("dot_general", [x, w], x, f"dot_dimension_numbers = {numbers}", shape=shape, facts=facts)
+    if g.chance(0.5):  # Its slope is at most 1.
+        g.op("tanh", [y], y, facts=rounded(y.element, 1, False, y.facts.error, free=True))
+
+
 def pairwise(g):
     """Each row against every other, summed twice over, as the forces between bodies are."""
     x = g.pick(tame, is_wide_float, (2,))
@@ -93,4 +111,4 @@ def part(g, x, d, start, limit):
     return g.op("slice", [x], x, attributes, shape=[b - a for a, b in zip(starts, limits, strict=True)])
 
 
-RECIPES = {softmax: 1.5, normalisation: 1, attention: 1.5, pairwise: 1, stencil: 1.5}
+RECIPES = {softmax: 1.5, normalisation: 1, attention: 1.5, layer: 2, pairwise: 1, stencil: 1.5}

@@ -3,18 +3,31 @@
 import math
 import re
 import traceback
+from contextlib import nullcontext
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import ml_dtypes
 import numpy as np
 
 import comp
 from comp.program import as_tuple
+from comp_linalg.costs import CostModel
 
 from .program import ANYTHING, DTYPE, epsilon, is_inexact
 
 # Twice the error that either target's transcendentals may have, and some for rounding.
 TRANSCENDENTAL_ULPS = 8
+
+# With these, small programs take the paths that the cost model keeps for big ones.
+_EAGER = {
+    **{"least_contraction": 64, "least_prefetched_bytes": 1, "least_streamed_rows": 2, "least_chained_elements": 8},
+    **{"least_skipping_panels": 1, "least_skipping_steps": 8, "most_live_sixteenths": 16, "l2_room": 2048},
+}
+LOW_THRESHOLDS = {
+    1: _EAGER,
+    2: _EAGER | {"least_narrowed_weights": 1, "least_packed_weights": 1, "most_narrowing_rows": 1000},
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class Options:
     cpu: str | None = None
     guard_pages: bool = False
     donate: bool = False
+    thresholds: int = 0  # a key of LOW_THRESHOLDS
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,12 @@ def difference(program, actual, expected):
 
 
 def judge(program, options):
+    lowered = LOW_THRESHOLDS.get(options.thresholds)
+    with patch.multiple(CostModel, **lowered) if lowered else nullcontext():
+        return _judge(program, options)
+
+
+def _judge(program, options):
     """The first way of running `program` that fails, or that disagrees with `vmla`."""
     own = {
         "target": options.target,

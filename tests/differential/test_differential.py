@@ -9,7 +9,7 @@ from .shrink import shrink
 @pytest.mark.parametrize("seed", range(100))
 def test_targets_agree(seed):
     program = generate(seed)
-    failure = judge(program, Options(guard_pages=seed % 3 == 0))
+    failure = judge(program, Options(guard_pages=seed % 3 == 0, thresholds=max(seed % 4 - 1, 0)))
     assert failure is None, f"{failure.kind}\n{failure.detail}\n{program}"
 
 

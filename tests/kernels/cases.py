@@ -130,6 +130,7 @@ CASES = {
     "gathers": lambda g: [g.clamp(g.take(g.input(50, 37), 203)), g.clamp(g.take(g.input(50), 203))],
     "transpose": transposed("f", 101, 203),
     "transpose of doubles": transposed("d", 35, 7, 101),
+    "a short sum of transposes": lambda g: [g.reduce("add", g.transpose(g.input(3, 101, 203), 0, 2, 1), 0)],
     "transpose of bytes": transposed("b", 170, 101),
     "split sum": lambda g: [g.reduce("add", g.input(140_003), 0), g.reduce("maximum", g.input(4096, 33), 0)],
     "sum of columns": lambda g: [g.reduce("add", g.input(203, 5, 101), 0, 1)],

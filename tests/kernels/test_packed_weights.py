@@ -181,3 +181,19 @@ def test_f32_weights_are_stored_narrow_only_if_no_bit_is_lost_and_few_rows_meet_
     assert looked_up.tobytes() == weights.tobytes()
     constants = [op.value.data for op in scheduled(module, cpu=cpu).walk() if op.constant and hasattr(op.value, "data")]
     assert [data.dtype.name for data in constants if data.size > 999] == [stored]
+
+
+REORDERED = {
+    "reversed": lambda y: y[:, ::-1],
+    "transposed": lambda y: y.reshape([4, 6, 64]).transpose([0, 2, 1]),
+    "columns first": lambda y: y.reshape([4, 6, 64]).transpose([2, 0, 1]),
+    "interleaved": lambda y: y.reshape([4, 192, 2]).transpose([0, 2, 1]).reshape([4, 384]),
+    "summed across": lambda y: (y := abs(y.reshape([4, 6, 64]))).transpose([0, 2, 1]) @ y,
+}
+
+
+@pytest.mark.parametrize("name", REORDERED)
+def test_the_columns_of_a_result_may_be_read_in_any_order(name):
+    x, weights = numbers(-1, 2, 4, 256, dtype="f"), numbers(-2, 3, 256, 384, dtype=bfloat16)
+    module = module_of(lambda x: REORDERED[name](x @ t.constant(weights).to(f32)), x)
+    np.testing.assert_array_equal(comp.compile(module)["main"](x), REORDERED[name](x @ weights.astype("f")))

@@ -59,6 +59,7 @@ CASES = {
     "in runs or slabs": lambda: layer(49, 2312, 256),
     "one row": lambda: layer(1, 520, 1024),
     "dynamic rows": lambda: layer(79, 256, 512, dynamic=True),
+    "dynamic rows, a tile at a time": lambda: layer(79, 64, 64, dynamic=True),
     "two layers": two_layers,
     "a convolution": lambda: strided_convolution(24),
     "a long convolution": lambda: strided_convolution(136),

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+_EGG = "EGG-INFO"
 _SECTION = re.compile(r"^[ \t]*\[(.*)\][ \t]*$", re.MULTILINE)
 _ENTRY = re.compile(r"^[ \t]*([^#=\s][^=\n]*?)[ \t]*=[ \t]*([^\[\n]*)", re.MULTILINE)
 
@@ -26,8 +27,8 @@ class EntryPoint(NamedTuple):
 def entry_points(group: str) -> Iterator[EntryPoint]:
     """Of a distribution that is installed twice, the first on `sys.path` counts."""
     seen = set()
-    for folder in _metadata_folders():
-        project = re.sub(r"[_.]+", "_", folder.name.rpartition(".")[0].partition("-")[0]).lower()
+    for label, folder in _metadata_folders():
+        project = re.sub(r"[_.]+", "_", label.rpartition(".")[0].partition("-")[0]).lower()
         if project not in seen:
             seen.add(project)
             parts = _SECTION.split(_text(folder / "entry_points.txt"))
@@ -36,7 +37,8 @@ def entry_points(group: str) -> Iterator[EntryPoint]:
                 yield from [EntryPoint(name, target.replace(" ", ""), header) for name, target in _ENTRY.findall(body)]
 
 
-def _metadata_folders() -> Iterator[Any]:
+def _metadata_folders() -> Iterator[tuple[str, Any]]:
+    """Each with the name that starts with its project's, which for an egg is the egg's."""
     for place in sys.path:
         with suppress(OSError):
             if os.path.isfile(place):
@@ -44,8 +46,10 @@ def _metadata_folders() -> Iterator[Any]:
 
                 children: Any = zipfile.Path(place).iterdir() if zipfile.is_zipfile(place) else ()
             else:
-                children = [Path(place, name) for name in os.listdir(place or ".") if name.endswith("-info")]
-            yield from [child for child in children if child.name.endswith((".dist-info", ".egg-info"))]
+                children = [Path(place, name) for name in os.listdir(place or ".") if name.lower().endswith("-info")]
+            for child in children:
+                if child.name.endswith((".dist-info", ".egg-info", _EGG)):
+                    yield os.path.basename(place) if child.name == _EGG else child.name, child
 
 
 def _text(file: Any) -> str:

@@ -143,6 +143,7 @@ class ContractionSchedule(Schedule):
     unroll: int = OPEN  # steps of the sum in one turn of its loop
     prefetch_rows: bool = OPEN  # the row tiles after those of `prefetch` fetch the rows of the next one
     skips_zeros: bool = OPEN  # a tile leaves out the steps at which all its rows are zero
+    most_live: int = OPEN  # sixteenths of the steps; where more are not zero, it takes them all
     kept_lists: int = OPEN  # row tiles whose lists of the other steps a thread keeps from one task to the next
     finished_vectors: int = OPEN  # of a tile's row, that the rest of the stage takes at once ...
     finished_rows: int = OPEN  # ... in each of so many rows

@@ -131,7 +131,7 @@ class CostModel:
     least_contraction = 4096  # multiply-adds; fewer do not pay for a call and a packed panel
     least_packed_weights = 1024  # elements; fewer take no room worth saving
     least_narrowed_weights = 1 << 16  # of f32, that are looked at for whether 16 bits hold them ...
-    most_narrowing_rows = 16  # ... if no more rows than this may meet them; with many, widening costs some 4%
+    most_narrowing_rows = 16  # ... if no more rows than this may meet them; with many, widening only costs
     least_skipping_panels = 4  # that share the cost of listing the steps whose rows are not all zero
     least_skipping_steps = 32  # of a sum
     most_listed_elements = 1 << 22  # of rows whose lists a thread keeps; they take a third as much room

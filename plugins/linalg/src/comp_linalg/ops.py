@@ -188,14 +188,15 @@ class Contract(Op):
     Vectors run along the dimensions that only `columns` varies with. `rows` is read one element at a time.
     `holds` names a narrower type for each operand, such as `["ui8", "i8"]`. The bits of an element are then several
     numbers of that type, and the products of all that lie in like places are summed.
-    `sparse` says that many of the rows' elements are likely to be zero, and promises that the columns are finite.
+    `skips_zeros` allows it to leave out the terms whose rows are zero, of which there are likely to be many. That is
+    right only if the columns are finite.
     """
 
     rows: Operand[TensorType]
     columns: Operand[TensorType]
     count: Attr[int]
     holds: Attr[tuple[str, ...]] = attr(default=(), codec=codecs.instance_of(tuple, "a list of two types' names"))
-    sparse: Attr[bool] = attr(default=False)
+    skips_zeros: Attr[bool] = attr(default=False)
     result: Result[TensorType]
     syntax = "$rows, $columns last $count $attrs : type($rows) -> type($result)"
 

@@ -12,11 +12,11 @@ from comp_linalg.indexing import Index, is_loaded, item_bytes
 
 
 class Streams(NamedTuple):
-    """An axis in `count` equal stretches, which the loop `steps` goes through side by side."""
+    """An axis in equal `stretches`, which the loop `steps` goes through side by side."""
 
     axis: Axis
     steps: Axis
-    count: int  # type: ignore[assignment]
+    stretches: int
 
 
 class Loops(NamedTuple):
@@ -81,9 +81,9 @@ class Nest:
         if len(self.axes) < 2 or accesses.folds or accesses.has_guards or self.axes[-1].extent.low < lanes:
             return []
         far, own = self.far_accesses(), {axis.var for axis in self.axes}
-        for address, tensor, _ in far:
+        for address, tensor, repeats in far:
             step = stride(address, self.axes[-1].var)
-            if step is None or step.variables & own or is_loaded([address]):
+            if step is None or step.variables & own or is_loaded([address]) or repeats > 1:
                 return []
             if tensor not in body.layouts or item_bytes(tensor) < accesses.widest:
                 return []

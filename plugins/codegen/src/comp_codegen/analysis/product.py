@@ -124,7 +124,7 @@ class Product:
     @property
     def has_listable_steps(self) -> bool:
         """Whether the steps with zero rows may be left out, and can be found with vectors and named in 32 bits."""
-        if not self.op.sparse or not self.summed or self.k.terms or self.step.body or self.op.holds:
+        if not self.op.skips_zeros or not self.summed or self.k.terms or self.step.body or self.op.holds:
             return False
         strides = self.strides(self.row_address, self.summed) or []
         spans = [stride * axis.extent for stride, axis in zip(strides, self.summed, strict=True)]

@@ -18,7 +18,7 @@ def choose_loop(choice: Choice[Any], strategy: Strategy, row_tiles: int, panels:
     rows = row_tiles * sizes.rows
     is_low = rows <= costs.most_rows_per_panel
     # With the rows outside, the next ones can be fetched, and a list of steps is used while it is in the first cache.
-    suits_outside = strategy.name == "ahead" and (strategy.is_alone or problem.op.sparse)
+    suits_outside = strategy.name == "ahead" and (strategy.is_alone or problem.op.skips_zeros)
     pays = row_tiles > 1 and is_low and 2 * rows <= panels * sizes.width and not suits_outside
     shares = _choose_fetching(choice, strategy, choice.take("rows_inside", pays, [False, is_low]))
     innermost = Space(problem.summed, [problem.row_address]).merge().axes[-1:]
@@ -77,5 +77,6 @@ def choose_skipping(choice: Choice[Any], strategy: Strategy, panels: int) -> Non
     most = min(math.ceil(sizes.product.m.extent.high / sizes.rows), fitting)
     sharing = sizes.panels if may_keep and most >= sizes.row_tiles else panels
     pays = sharing >= costs.least_skipping_panels and sizes.k >= costs.least_skipping_steps
-    may_keep &= choice.take("skips_zeros", is_possible and pays, [False, is_possible])
-    choice.take("kept_lists", most * (may_keep and sharing > panels), range(most * may_keep + 1))
+    if choice.take("skips_zeros", is_possible and pays, [False, is_possible]):
+        choice.take("most_live", costs.most_live_sixteenths, range(17))
+        choice.take("kept_lists", most if sharing > panels else 0, range(most + 1) if may_keep else [0])

@@ -12,7 +12,7 @@ _AT_ONCE = 1 << 14  # Other weights show themselves in the first few.
 
 
 def exact_type(weights: Value, machine: Machine) -> Type | None:
-    """A narrow type that gives back every bit of a constant, and that the machine widens in an instruction or two."""
+    """A narrow type that holds every number of a constant without NaNs, and that the machine widens quickly."""
     if not isinstance(held := constant_of(weights), DenseAttr) or held.is_splat:
         return None
     numbers = held.data.reshape(-1)

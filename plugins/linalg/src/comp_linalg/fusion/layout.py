@@ -11,6 +11,7 @@ from typing import Any
 from comp_affine.index import ONE, Var
 from comp_affine.space import variables
 from comp_linalg.fusion.roots import Root, Roots
+from comp_linalg.ops import PackedContract
 
 
 def choose_layouts(roots: Roots) -> None:
@@ -20,7 +21,10 @@ def choose_layouts(roots: Roots) -> None:
         root.order = tuple(dims)
         if root.is_stage and not root.escapes and (last := root.columns or _inherited(root, roots)):
             ways = [summed.get((root.op, dim), 0) for dim in dims]
-            order = sorted(dims, key=lambda d: (1, ways[d]) if root.axes[d].var in last else (0, abs(ways[d])))
+            is_free = type(root.reduction) is not PackedContract  # whose columns have their order already
+            order = sorted(
+                dims, key=lambda d: (1, ways[d] if is_free else 0) if root.axes[d].var in last else (0, abs(ways[d]))
+            )
             long = [dim for dim in order if root.axes[dim].extent is not ONE]
             if long != sorted(long):
                 root.order = tuple(order)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from comp.ir import Block, Op, TensorType, Value
-from comp_affine.index import ONE, Var
+from comp_affine.index import ONE, Var, linearize
 from comp_affine.space import Axis, Space, estimate, stride, variables, volume
 from comp_linalg.costs import CostModel
 from comp_linalg.ext import Scan, Scatter
@@ -17,7 +17,7 @@ from comp_linalg.fusion.borders import escapes
 from comp_linalg.fusion.recomputing import ALWAYS_STORED, Recomputing
 from comp_linalg.indexing import Index, Indexer, indices, is_gathered, is_too_long, item_bytes
 from comp_linalg.meaning import Needs, meaning_of
-from comp_linalg.ops import Apply, Barrier, Contract, Reduce, View
+from comp_linalg.ops import Apply, Barrier, Contract, PackedContract, Reduce, View
 from comp_linalg.ties import is_fusible
 from comp_linalg.variance import Variance
 
@@ -235,6 +235,9 @@ class _Judge:
         rows, columns = self.indexer.sides(op, at)
         if not columns:
             return False
+        axes = [axis for axis in root.axes if axis.var in columns]
+        if type(op) is PackedContract and at[-1] is not linearize(indices(axes), [axis.extent for axis in axes]):
+            return False  # Its columns were laid out in one order for good.
         if not root.escapes and all(type(each.atom) is Var or not each.terms for each in at):
             return True
         own = self.indexer.axes(op.result)

@@ -93,7 +93,7 @@ def contract(op: Reduce, indexer: Indexer, costs: CostModel, variance: Variance,
     else:
         sparse = has_sparse_terms(rows.value, origins[columns is factors[1]].value) or None
         kind = build.Domain(pieces).type(element)
-        result = tie(b, b.emit(Contract, *operands, count=op.count, sparse=sparse, type=kind), pieces)
+        result = tie(b, b.emit(Contract, *operands, count=op.count, skips_zeros=sparse, type=kind), pieces)
     op.replace_with([build.reshape(b, result, shape[: -op.count])])
     if not product.results[0].uses:
         product.erase()

@@ -48,7 +48,7 @@ class Piece:
 
 
 class _State:
-    """Where tensors lie, and how often they were changed. Each call checks every weight, so there is no loop."""
+    """Where tensors lie, and how often they were changed. Each call checks every weight, so no loop is in Python."""
 
     def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
         self._has_versions = [not x.is_inference() for x in tensors]

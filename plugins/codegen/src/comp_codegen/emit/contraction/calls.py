@@ -39,7 +39,7 @@ def multiply(
         fetched = max(min(pace.high, fetched), 1)
     lines = -(-fetched * element_bytes(tile.step.column_element) // CACHE_LINE)
     has_dense_words = word_strides[:1] == (ONE,)
-    variant = Variant(tile, len(sweeps), resume is not None, lines, is_stream, has_dense_words, False, (False, False))
+    variant = Variant(tile, len(sweeps), resume is not None, lines, is_stream, has_dense_words)
     if tile.unroll > 1 and sweeps:
         steps, row_stride, panel_stride = sweeps[-1]
         is_dense = row_stride is ONE, panel_stride is expr(tile.columns)
@@ -64,11 +64,11 @@ def multiply_listed(
 ) -> None:
     """Like `multiply`, for some steps only. They fetch as much of what lies ahead as all would, if they can."""
     lines = -(-ahead.width * element_bytes(tile.element) // CACHE_LINE)
-    pace = ceil_div(ahead.pace * listed.whole * ahead.width, maximum(listed.count, 1) * PACE)
+    pace = ceil_div(ahead.pace * listed.whole * ahead.width, maximum(listed.live, 1) * PACE)
     pace = minimum(pace, ahead.width // 2)  # A fetch serves two steps.
-    variant = Variant(tile, 0, resume is not None, lines, True, True, True, (False, False), is_listed=True)
+    variant = Variant(tile, 0, resume is not None, lines, fetches_stream=True, has_dense_words=True, is_listed=True)
     name = library.subroutine("tile", variant, f.loc, lambda g: TileBuilder(g, variant).build())
-    numbers = [ahead.stride, pace, *([] if resume is None else [resume]), listed.count]
+    numbers = [ahead.stride, pace, *([] if resume is None else [resume]), listed.live]
     buffers = rows, starts, panel, result, ahead.memref
     f.effect(func.Call, *buffers, *map(f.index, numbers), listed.offsets, callee=name)
 

@@ -24,7 +24,6 @@ from comp_codegen.emit.kernels import Kernels
 from comp_codegen.kernel import Kernel
 from comp_codegen.memory import Buffer
 from comp_codegen.points import Point, across
-from comp_linalg.costs import CostModel
 
 
 class Contraction:
@@ -127,7 +126,7 @@ class Contraction:
                         return multiply(*before, sweeps, *after, problem.word_strides)
                     listed = self.live.listed(steps, (rows.first + t, slab.number or run))
                     f.when(
-                        [listed.whole * CostModel.most_live_sixteenths - listed.count * 16],
+                        [listed.whole * self.schedule.most_live - listed.live * 16],
                         lambda: multiply_listed(*before, listed, *after),
                         lambda: multiply(*before, sweeps, *after, problem.word_strides),
                     )

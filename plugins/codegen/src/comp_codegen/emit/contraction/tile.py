@@ -65,10 +65,10 @@ class Ahead(NamedTuple):
 
 
 class Listed(NamedTuple):
-    """The `count` steps to take out of a `whole` sum: for each, its offset in the rows and that in the panel."""
+    """The `live` steps to take out of a `whole` sum: for each, its offset in the rows and that in the panel."""
 
     offsets: Value
-    count: Expr  # type: ignore[assignment]
+    live: Expr
     whole: Expr
 
 
@@ -79,8 +79,11 @@ class Variant(NamedTuple):
     fetched_lines: int  # in each turn of the loop
     fetches_stream: bool
     has_dense_words: bool
-    has_remainder: bool
-    is_dense: tuple[bool, bool]  # whether the rows, and the panel, of an unrolled loop lie side by side
+    has_remainder: bool = False
+    is_dense: tuple[bool, bool] = (
+        False,
+        False,
+    )  # whether the rows, and the panel, of an unrolled loop lie side by side
     is_listed: bool = False
 
 

@@ -38,7 +38,7 @@ class LiveSteps:
     ) -> None:
         self.f, self.library, self.problem, self.tile, self.keeps = f, library, problem, tile, keeps
         self.room = 2 * (pieces.steps.high + LISTED_AT_ONCE)
-        shape = minimum(ceil_div(problem.m.extent, tile.rows), held), pieces.count
+        shape = minimum(ceil_div(problem.m.extent, tile.rows), held) if keeps else expr(held), pieces.count
         self.lists, self.positions = f.scratch(i32, product(shape) * self.room), f.scratch(i64, _MASKS)
         self.counts, self.owners = (
             Buffer(f.scratch(index, product(shape)), lambda at: at[0] % held * shape[1] + at[1], product(shape), None)
@@ -51,7 +51,8 @@ class LiveSteps:
         def start() -> None:
             name = self.library.subroutine("positions", "positions", f.loc, _fill_positions)
             f.effect(func.Call, self.positions, callee=name)
-            f.loop(owners.size * self.keeps, lambda i: memory.store(f, f.index(-1), owners, (i,), Point()))
+            if self.keeps:
+                f.loop(owners.size, lambda i: memory.store(f, f.index(-1), owners, (i,), Point()))
 
         f.once_per(ZERO, start)
 
