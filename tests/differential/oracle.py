@@ -21,8 +21,14 @@ TRANSCENDENTAL_ULPS = 8
 
 # With these, small programs take the paths that the cost model keeps for big ones.
 _EAGER = {
-    **{"least_contraction": 64, "least_prefetched_bytes": 1, "least_streamed_rows": 2, "least_chained_elements": 8},
-    **{"least_skipping_panels": 1, "least_skipping_steps": 8, "most_live_sixteenths": 16, "l2_room": 2048},
+    "least_contraction": 64,
+    "least_prefetched_bytes": 1,
+    "least_streamed_rows": 2,
+    "least_chained_elements": 8,
+    "least_skipping_panels": 1,
+    "least_skipping_steps": 8,
+    "most_live_sixteenths": 16,
+    "l2_room": 2048,
 }
 LOW_THRESHOLDS = {
     1: _EAGER,
