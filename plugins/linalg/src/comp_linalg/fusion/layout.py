@@ -9,40 +9,38 @@ from __future__ import annotations
 from typing import Any
 
 from comp_affine.index import ONE, Var
-from comp_affine.space import variables
 from comp_linalg.fusion.roots import Root, Roots
 from comp_linalg.ops import PackedContract
 
 
 def choose_layouts(roots: Roots) -> None:
-    summed = _summed_dims(roots)
+    summed, columns = _read_dims(roots)
     for root in roots.values():
         dims = range(len(root.axes) if root.is_stage else root.op.results[0].type.rank)
         root.order = tuple(dims)
         if root.is_stage and not root.escapes and (last := root.columns or _inherited(root, roots)):
-            ways = [summed.get((root.op, dim), 0) for dim in dims]
-            is_free = type(root.reduction) is not PackedContract  # whose columns have their order already
-            order = sorted(
-                dims, key=lambda d: (1, ways[d] if is_free else 0) if root.axes[d].var in last else (0, abs(ways[d]))
-            )
-            long = [dim for dim in order if root.axes[dim].extent is not ONE]
+            inner = [dim for dim in dims if root.axes[dim].var in last]
+            outer = sorted((dim for dim in dims if dim not in inner), key=lambda dim: (root.op, dim) in summed)
+            if type(root.reduction) is not PackedContract:  # Its columns have their order already.
+                inner.sort(key=lambda dim: 1 if (root.op, dim) in summed else 2 * ((root.op, dim) in columns))
+            long = [dim for dim in (*outer, *inner) if root.axes[dim].extent is not ONE]
             if long != sorted(long):
-                root.order = tuple(order)
+                root.order = (*outer, *inner)
 
 
-def _summed_dims(roots: Roots) -> dict[tuple[Any, int], int]:
-    """The dimensions of roots that only some contraction's sum runs along, which are best kept together.
+def _read_dims(roots: Roots) -> tuple[set[tuple[Any, int]], set[tuple[Any, int]]]:
+    """The dimensions of roots that only some contraction's sum runs along, and those that its columns do.
 
-    It is 1 for rows, which are read along the sum, and -1 for columns, whose last dimension should be another.
+    The first are best kept together, and the second belong inside them.
     """
-    found: dict[tuple[Any, int], int] = {}
+    summed, columns = set(), set()
     for root in roots.values():
         own = {axis.var for axis in root.axes}
         for value, at in root.reads if root.columns else ():
-            way = 1 if root.columns.isdisjoint(variables(at)) else -1
-            for dim in [dim for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)]:
-                found[value.owner, dim] = max(way, found.get((value.owner, dim), way))
-    return found
+            along = {dim for dim, each in enumerate(at) if each.terms and own.isdisjoint(each.variables)}
+            summed |= {(value.owner, dim) for dim in along}
+            columns |= {(value.owner, dim) for dim, each in enumerate(at) if along and each.variables & root.columns}
+    return summed, columns
 
 
 def _inherited(root: Root, roots: Roots) -> frozenset[Var]:
