@@ -24,8 +24,9 @@ def test_winograds_tiles_keep_their_channels_last():
 
 def test_keys_keep_each_heads_numbers_together():
     def main(x, w, queries):
-        keys = t.tanh((x @ w).reshape([200, 3, 64]))
-        return queries @ keys.transpose([1, 2, 0])
+        flat = x @ w
+        keys = t.tanh(flat.reshape([200, 3, 64])).transpose([1, 2, 0])
+        return flat, queries @ keys, abs(queries) @ keys
 
     inputs = [np.zeros(shape, "f") for shape in ((200, 128), (128, 192), (3, 500, 64))]
     keys = [shape for shape in stored_shapes(module_of(main, *inputs)) if np.prod(shape) == 200 * 192]
