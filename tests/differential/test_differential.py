@@ -18,7 +18,10 @@ def test_a_seed_gives_one_program():
 
 
 def test_one_wrong_element_is_noticed():
-    program = next(p for p in map(generate, range(100)) if p.results[0].size > 1 and p.results[0].facts.whole)
+    def shows_one_more(result):
+        return result.size > 1 and result.facts.whole and result.element == "f32"  # A narrow type would round it away.
+
+    program = next(p for p in map(generate, range(100)) if shows_one_more(p.results[0]))
     right = run(program, "vmla")
     wrong = [np.array(result) for result in right]
     wrong[0].flat[-1] += 1
