@@ -19,7 +19,7 @@ def test_a_seed_gives_one_program():
 
 def test_one_wrong_element_is_noticed():
     def shows_one_more(result):
-        return result.size > 1 and result.facts.whole and result.element == "f32"  # A narrow type would round it away.
+        return result.size > 1 and result.facts.whole and result.element == "f32" and result.facts.bound < 2**20
 
     program = next(p for p in map(generate, range(100)) if shows_one_more(p.results[0]))
     right = run(program, "vmla")
