@@ -190,7 +190,9 @@ class _Reduce(_Combining):
         return op.operands[0]
 
 
-class _Contract(Meaning):
+class _Contract(_Whole):
+    """It is not sliced, since its operands are laid out for a register tile already."""
+
     domain = _Reduce.domain  # type: ignore[assignment]
 
     def needs(self, op: Contract, at: Index, indexer: Indexer) -> Needs:
@@ -200,9 +202,6 @@ class _Contract(Meaning):
 
     def cycles(self, op: Contract) -> float:
         return 1
-
-    def slices(self, op: Contract, dim: int) -> Dims | None:
-        return None  # Its operands are laid out for a register tile already.
 
 
 class _Scatter(_Combining):

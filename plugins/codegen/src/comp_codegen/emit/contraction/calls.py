@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from comp.ir import Value, element_bytes
 from comp_affine.index import ONE, ZERO, Expr, ceil_div, expr, maximum, minimum
@@ -15,24 +16,25 @@ from comp_codegen.kernel import Function, flat
 from comp_std import func
 
 
-def multiply(
-    f: Function,
-    library: Library,
-    tile: Tile,
-    rows: Value,
-    starts: Value,
-    panel: Value,
-    sweeps: Sequence[Sweep],
-    result: Value,
-    ahead: Ahead,
-    resume: Expr | None,
-    word_strides: Sequence[Expr],
-) -> None:
-    """Write the product of rows and a panel to the dense tile `result`, or add it if `resume` is above zero.
+class Operands(NamedTuple):
+    """The product of `rows` and `panel` goes to the dense tile `result`, or is added to it if `resume` is above zero.
 
-    `starts` holds the offset in `rows` of each of the tile's rows. If the step has a body, `word_strides` has the
-    distance between the words of a row, and that between the vectors of the panel.
+    `starts` holds the offset in `rows` of each of the tile's rows.
     """
+
+    rows: Value
+    starts: Value
+    panel: Value
+    result: Value
+    ahead: Ahead
+    resume: Expr | None
+
+
+def multiply(
+    f: Function, library: Library, tile: Tile, operands: Operands, sweeps: Sequence[Sweep], word_strides: Sequence[Expr]
+) -> None:
+    """If the step has a body, `word_strides` has the distance between a row's words, and between a panel's vectors."""
+    ahead, resume = operands.ahead, operands.resume
     is_stream, pace, fetched = ahead.is_stream, ahead.pace, ahead.width
     if is_stream:
         pace = ceil_div(pace * (ahead.width * tile.unroll), PACE)
@@ -44,33 +46,25 @@ def multiply(
         steps, row_stride, panel_stride = sweeps[-1]
         is_dense = row_stride is ONE, panel_stride is expr(tile.columns)
         variant = variant._replace(has_remainder=steps % tile.unroll is not ZERO, is_dense=is_dense)
-    name = library.subroutine("tile", variant, f.loc, lambda g: TileBuilder(g, variant).build())
     numbers = [number for sweep in sweeps for number in sweep] + [ahead.stride, pace, *word_strides]
-    numbers += [] if resume is None else [resume]
-    f.effect(func.Call, rows, starts, panel, result, ahead.memref, *map(f.index, numbers), callee=name)
+    _call(f, library, variant, operands, numbers + ([] if resume is None else [resume]))
 
 
-def multiply_listed(
-    f: Function,
-    library: Library,
-    tile: Tile,
-    rows: Value,
-    starts: Value,
-    panel: Value,
-    listed: Listed,
-    result: Value,
-    ahead: Ahead,
-    resume: Expr | None,
-) -> None:
+def multiply_listed(f: Function, library: Library, tile: Tile, operands: Operands, listed: Listed) -> None:
     """Like `multiply`, for some steps only. They fetch as much of what lies ahead as all would, if they can."""
+    ahead, resume = operands.ahead, operands.resume
     lines = -(-ahead.width * element_bytes(tile.element) // CACHE_LINE)
     pace = ceil_div(ahead.pace * listed.whole * ahead.width, maximum(listed.live, 1) * PACE)
     pace = minimum(pace, ahead.width // 2)  # A fetch serves two steps.
     variant = Variant(tile, 0, resume is not None, lines, fetches_stream=True, has_dense_words=True, is_listed=True)
-    name = library.subroutine("tile", variant, f.loc, lambda g: TileBuilder(g, variant).build())
     numbers = [ahead.stride, pace, *([] if resume is None else [resume]), listed.live]
-    buffers = rows, starts, panel, result, ahead.memref
-    f.effect(func.Call, *buffers, *map(f.index, numbers), listed.offsets, callee=name)
+    _call(f, library, variant, operands, numbers, listed.offsets)
+
+
+def _call(f: Function, library: Library, variant: Variant, given: Operands, numbers: list[Expr], *more: Value) -> None:
+    name = library.subroutine("tile", variant, f.loc, lambda g: TileBuilder(g, variant).build())
+    buffers = given.rows, given.starts, given.panel, given.result, given.ahead.memref
+    f.effect(func.Call, *buffers, *map(f.index, numbers), *more, callee=name)
 
 
 def end_run(f: Function, library: Library, tile: Tile, run: Value, total: Value, earlier: Expr) -> None:

@@ -12,7 +12,7 @@ from comp_codegen import memory
 from comp_codegen.analysis.pieces import Piece, Pieces, piece
 from comp_codegen.analysis.product import Product
 from comp_codegen.attributes import SCHEDULE, ContractionSchedule
-from comp_codegen.emit.contraction.calls import end_run, multiply, multiply_listed
+from comp_codegen.emit.contraction.calls import Operands, end_run, multiply, multiply_listed
 from comp_codegen.emit.contraction.finishing import Finisher
 from comp_codegen.emit.contraction.packing import Where
 from comp_codegen.emit.contraction.panels import PANELS, Span, locate
@@ -120,15 +120,15 @@ class Contraction:
                     found = f.advance(memref, panel)
                     done = run * self.runs.steps
                     fetched = self.prefetcher.nothing(tile, found) if ahead is None else ahead.after(f, done)
-                    before = f, self.library, tile, f.advance(self.rows, row), starts, found
-                    after = f.advance(result, place), fetched, resume
+                    buffers = f.advance(self.rows, row), starts, found, f.advance(result, place)
+                    call = f, self.library, tile, Operands(*buffers, fetched, resume)
                     if self.live is None:
-                        return multiply(*before, sweeps, *after, problem.word_strides)
+                        return multiply(*call, sweeps, problem.word_strides)
                     listed = self.live.listed(steps, (rows.first + t, slab.number or run))
                     f.when(
                         [listed.whole * self.schedule.most_live - listed.live * 16],
-                        lambda: multiply_listed(*before, listed, *after),
-                        lambda: multiply(*before, sweeps, *after, problem.word_strides),
+                        lambda: multiply_listed(*call, listed),
+                        lambda: multiply(*call, sweeps, problem.word_strides),
                     )
 
                 if slab.number is None:

@@ -80,11 +80,15 @@ class Variant(NamedTuple):
     fetches_stream: bool
     has_dense_words: bool
     has_remainder: bool = False
-    is_dense: tuple[bool, bool] = (
-        False,
-        False,
-    )  # whether the rows, and the panel, of an unrolled loop lie side by side
+    is_dense: tuple[bool, bool] = False, False  # whether the rows, and the panel, of an unrolled loop lie side by side
     is_listed: bool = False
+
+
+def rows_of(f: Function, tile: Tile, memref: Value, starts: Value) -> list[Value]:
+    """The buffer from the start of each of a tile's rows on."""
+    table = Buffer.dense(starts, (expr(tile.rows),))
+    offsets = [memory.load(f, table, (expr(r),), Point()) for r in range(tile.rows)]
+    return [f.advance(memref, f.bind(offset, -UNBOUNDED, UNBOUNDED)) for offset in offsets]
 
 
 class TileBuilder:
@@ -104,9 +108,7 @@ class TileBuilder:
             self.sweeps[-1] = self.sweeps[-1]._replace(row_stride=ONE)
         if variant.is_dense[1]:
             self.sweeps[-1] = self.sweeps[-1]._replace(panel_stride=expr(tile.columns))
-        table = Buffer.dense(starts, (expr(tile.rows),))
-        offsets = [memory.load(f, table, (expr(r),), Point()) for r in range(tile.rows)]
-        self.rows = [Buffer.dense(f.advance(memref, self._offset(each)), (ONE,), None) for each in offsets]
+        self.rows = [Buffer.dense(row, (ONE,), None) for row in rows_of(f, tile, memref, starts)]
 
     def _offset(self, value: Value, low: int = -UNBOUNDED) -> Expr:
         return self.f.bind(value, low, UNBOUNDED)

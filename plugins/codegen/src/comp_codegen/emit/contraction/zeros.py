@@ -16,7 +16,7 @@ from comp_codegen import memory
 from comp_codegen.analysis.pieces import Piece, Pieces
 from comp_codegen.analysis.product import LISTED_AT_ONCE, Product
 from comp_codegen.arithmetic import resized
-from comp_codegen.emit.contraction.tile import Listed, Tile
+from comp_codegen.emit.contraction.tile import Listed, Tile, rows_of
 from comp_codegen.executable import Library
 from comp_codegen.kernel import Function, Kernel, Values, flat
 from comp_codegen.memory import Buffer
@@ -107,8 +107,7 @@ def _list_steps(f: Function, tile: Tile, depth: int) -> Values:
     elements = tile.element, index, i64, i32
     memref, starts, positions, listed = (f.entry.add_argument(flat(each)) for each in elements)
     loops = [(f.parameter(0), f.parameter()) for _ in range(depth)]
-    offsets = [memory.load(f, Buffer.dense(starts, (expr(tile.rows),)), (expr(r),), Point()) for r in range(tile.rows)]
-    rows = [f.advance(memref, f.bind(offset, -UNBOUNDED, UNBOUNDED)) for offset in offsets]
+    rows = rows_of(f, tile, memref, starts)
     pairs = VectorType((2 * LISTED_AT_ONCE,), i32)
 
     def pair(row: Expr, panel: Expr) -> Value:
