@@ -41,6 +41,19 @@ def two_convolutions_channels_first(g):
     return [g.conv(hidden, g.input(3, 3, 24, 20), stride=2, channels_first=True)]
 
 
+def folded_patches(g):
+    """The two stages share tiles of rows, whose last one is short."""
+    patches = g.transpose(g.reshape(g.input(8, 16, 144), 2, 4, 16, 144), 0, 3, 2, 1)
+    image = g.reshape(g.transpose(g.reshape(patches, 1152, 4, 2, 2), 0, 2, 1, 3), 2, 144, 8, 8)
+    hidden = g.clamp(g.conv(image, g.input(1, 1, 144, 96), pad=0, channels_first=True))
+    return [g.conv(hidden, g.input(1, 1, 96, 32), pad=0, channels_first=True)]
+
+
+def interleaved_rows_times_narrow_weights(g):
+    rows = g.reshape(g.transpose(g.input(2, 1024, 2), 2, 1, 0), 2, 2048)
+    return [g.einsum("ik,kj->ij", rows, g.constant(g.rng.integers(-2, 3, (2048, 32)).astype("f")))]
+
+
 def pairs_of_short_rows(g):
     points = g.input(101, 3)
     differences = g.add(g.reshape(points, 101, 1, 3), points)
@@ -119,6 +132,8 @@ CASES = {
     "grouped convolution": convolution((1, 9, 10, 12), (3, 2, 4, 60), groups=3),
     "depthwise convolution": convolution((1, 13, 11, 40), (3, 3, 1, 40), groups=40),
     "channels first": two_convolutions_channels_first,
+    "folded patches": folded_patches,
+    "interleaved rows times narrow weights": interleaved_rows_times_narrow_weights,
     "short rows": pairs_of_short_rows,
     "reversed, strided and joined": moved_elements,
     "interleaved pairs": interleaved(2),

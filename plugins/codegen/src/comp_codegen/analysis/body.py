@@ -9,7 +9,7 @@ from comp.ir import Block, TensorType, Value, attributes_key
 from comp_affine.index import Expr, Var, linearize
 from comp_affine.space import product
 from comp_linalg.costs import CostModel
-from comp_linalg.indexing import Index, Indexer, is_gathered
+from comp_linalg.indexing import Index, Indexer, indices, is_gathered, is_loaded
 from comp_linalg.ops import Dispatch, View
 from comp_shape.shapex import TieShape
 
@@ -48,7 +48,10 @@ class Body:
 
         `follow` may take the index through each view, in place of the indexer, whose symbols are opaque.
         """
-        while value not in self.layouts:
+        while True:
+            value, at = self._under_plain_views(value, at)
+            if value in self.layouts:
+                return value, self.layouts[value].address(at)
             op: Any = value.owner
             if type(op) is View and not op.map.guards:
                 below = self.indexer.apply(op, at).results
@@ -58,7 +61,13 @@ class Body:
             elif type(op) is not TieShape:
                 return None
             value = op.operands[0]
-        return value, self.layouts[value].address(at)
+
+    def _under_plain_views(self, value: Value, at: Index) -> tuple[Value, Index]:
+        """They are composed at their exact extents: by its bounds, the index of a last, short tile may lie past them."""
+        axes = self.indexer.axes(value, "own")
+        source, below = self.indexer.origin(value, indices(axes), lambda below: not is_loaded(below))
+        here = {axis.var: each for axis, each in zip(axes, at, strict=True)}
+        return source, tuple([each.substitute(here) for each in below])
 
 
 def structure(dispatch: Dispatch) -> Hashable:

@@ -141,7 +141,7 @@ class _Demand:
         columns = [axis for axis in root.axes if axis.var in root.columns]
         root.panel_bytes = volume([*summed, *column_words, *columns]) * item_bytes(op.columns)
         root.cycles += volume(loops) / self.costs.lanes(item_bytes(op.result))
-        self.in_memory.add(indexer.origin(op.rows, row_at, lambda below: _is_strided(below, summed + row_words)).value)
+        self.in_memory.add(indexer.origin(op.rows, row_at, lambda below: _is_strided(below, summed, row_words)).value)
         self._want(op.rows, root, row_at, Site(loops, False))
         used = variables(indexer.origin(op.columns, column_at).at)
         self._want(op.columns, root, column_at, Site(tuple([a for a in loops if a.var in used]), False, True))
@@ -249,12 +249,15 @@ class _Judge:
         return same and [axis for axis in root.axes if axis.extent is not ONE][-1].var in columns
 
 
-def _is_strided(at: Index, summed: list[Axis]) -> bool:
-    """Whether nested loops with fixed steps, whatever the layout, reach these elements as the sum goes on."""
+def _is_strided(at: Index, summed: list[Axis], words: list[Axis]) -> bool:
+    """Whether nested loops with fixed steps, whatever the layout, reach these elements as the sum goes on.
+
+    The `words` of one step have a single stride, so their axis is not split.
+    """
     if is_gathered(at):
         return False
     space = Space(summed, at).split()
-    return all(stride(each, axis.var) is not None for each in space.watched for axis in space.axes)
+    return all(stride(each, axis.var) is not None for each in space.watched for axis in (*space.axes, *words))
 
 
 def _evaluations(at: Index, loops: tuple[Axis, ...]) -> int:
