@@ -1,5 +1,6 @@
 """`torch.compile(backend="comp")` behaves as eager does."""
 
+import math
 import multiprocessing
 import os
 import time
@@ -50,6 +51,15 @@ def test_a_frozen_buffer_that_changes_becomes_an_input(compiles):
         assert_close(fast(x), model(x))
         model.running_mean += 1
     assert len(compiles) == 2
+
+
+def test_python_floats_of_a_dynamic_graph():
+    def scaled(x, factor):
+        return x * math.sqrt(2.0 / factor)
+
+    fast, x = compiled(scaled, dynamic=True), torch.randn(5)
+    for factor in (3.0, 0.7):
+        assert_close(fast(x, factor), scaled(x, factor))
 
 
 def test_gradients():
