@@ -63,7 +63,7 @@ class Body:
             value = op.operands[0]
 
     def _under_plain_views(self, value: Value, at: Index) -> tuple[Value, Index]:
-        """They are composed at their exact extents: by its bounds, the index of a last, short tile may lie past them."""
+        """They are composed at their exact extents. By its bounds, an index in a short last tile may lie past them."""
         axes = self.indexer.axes(value, "own")
         source, below = self.indexer.origin(value, indices(axes), lambda below: not is_loaded(below))
         here = {axis.var: each for axis, each in zip(axes, at, strict=True)}
