@@ -62,6 +62,23 @@ def test_python_floats_of_a_dynamic_graph():
         assert_close(fast(x, factor), scaled(x, factor))
 
 
+def test_a_tensor_that_is_only_measured_is_not_computed():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    from comp_torch.compiling.partition import partitioned
+    from comp_torch.compiling.segments import Settings
+
+    def measured(x):
+        return x.sum().expand((x @ x.T).view(-1).shape[0]) + 1
+
+    x = torch.randn(6, 5)
+    fast = partitioned(make_fx(measured, tracing_mode="symbolic")(x), Settings({}))
+    with torch.autograd.profiler.profile() as profile:
+        result = fast(x)
+    assert_close(result, measured(x))
+    assert "aten::mm" not in {event.name for event in profile.function_events}
+
+
 def test_gradients():
     convolution, up = nn.Conv2d(4, 6, 3, 2, 1, groups=2), nn.ConvTranspose2d(6, 4, 2, 2)
 

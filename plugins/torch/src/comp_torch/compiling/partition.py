@@ -95,7 +95,7 @@ class _Partition:
         calls = _needed(run, [*outputs, *updates.values()])
         if not (calls or updates):
             return
-        read = [*(given for node in calls for given in node.all_input_nodes), *updates, *updates.values()]
+        read = [*(given for node in calls for given in _read_by(node)), *updates, *updates.values()]
         inside = set(calls)
         inputs = [x for x in dict.fromkeys(read) if x not in inside and isinstance(example(x), torch.Tensor)]
         inputs += self._sizes(calls, inputs)
@@ -157,6 +157,11 @@ def _needed(run: Sequence[Node], roots: Sequence[Node]) -> list[Node]:
         is_check = nodes.rule_name(node.target) and not node.target._schema.returns  # type: ignore[union-attr]
         if is_check or node.meta.get("unbacked_bindings"):
             live.add(node)
-        if node in live and not nodes.is_arithmetic(node):
-            live.update(node.all_input_nodes)
+        if node in live:
+            live.update(_read_by(node))
     return [node for node in run if node in live]
+
+
+def _read_by(node: Node) -> list[Node]:
+    """A size is computed from symbols, so a tensor that is only measured need not exist."""
+    return [] if nodes.is_arithmetic(node) else node.all_input_nodes
