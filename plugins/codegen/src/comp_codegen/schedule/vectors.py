@@ -56,8 +56,7 @@ def choose_lanes(
         return choice.take("lanes", 1, [1], "only 1 while no loop has vectors")
     costs, full, extent = accesses.body.costs, accesses.full_lanes, axis.extent
     touched = [access for level in levels for access in level.accesses]
-    size = sum(level.cycles for level in levels) + len(touched)
-    lanes = full
+    size, lanes = _size(levels), full
     is_chain = size >= costs.least_chain_cycles and costs.most_vectors_at_once * size <= costs.unrolled_chain_ops
     is_chain = is_chain and not extent.terms and extent.offset >= costs.least_chained_elements
     waits, most_ops = waits or is_chain, costs.unrolled_chain_ops if is_chain else costs.unrolled_body_ops
@@ -67,10 +66,15 @@ def choose_lanes(
             is_filled = extent.offset >= wide and -extent.offset % wide <= extent.offset * costs.most_idle_share
             if count * size <= most_ops and (extent.terms or is_filled):
                 lanes = wide
-        count, is_summed = costs.most_summed_vectors, len(levels) > 1
-        if is_summed and extent % (count * full) is ZERO and count * size <= costs.unrolled_body_ops:
+        count, summing = costs.most_summed_vectors, _size(levels[1:])
+        is_short = count * max(summing, size - summing) <= costs.unrolled_body_ops  # the sum's loop, and what follows
+        if summing and extent % (count * full) is ZERO and is_short:
             lanes = count * full
     return choice.take("lanes", min(lanes, _power_above(extent.high)), possible_lanes(accesses))
+
+
+def _size(levels: Sequence[Level]) -> float:
+    return sum(level.cycles + len(level.accesses) for level in levels)
 
 
 def possible_lanes(accesses: Accesses) -> list[int]:
