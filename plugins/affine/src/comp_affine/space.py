@@ -35,6 +35,11 @@ def estimate(extent: Expr) -> int:
     return max(extent.substitute(dict.fromkeys(extent.variables, expr(ASSUMED_EXTENT))).low, 1)
 
 
+def static_part(extent: Expr) -> int:
+    """Its value when each run-time extent is 1."""
+    return extent.substitute(dict.fromkeys(extent.variables, ONE)).high
+
+
 def volume(axes: Iterable[Axis]) -> int:
     return math.prod([estimate(axis.extent) for axis in axes])
 

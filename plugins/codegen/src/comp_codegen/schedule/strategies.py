@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from comp_affine.index import ONE
-from comp_affine.space import ASSUMED_EXTENT, estimate, volume
+from comp_affine.space import ASSUMED_EXTENT, estimate, static_part, volume
 from comp_codegen.analysis.product import Product
 from comp_linalg.costs import CostModel
 
@@ -48,8 +47,7 @@ def tile_cycles(product: Product, rows: int, vectors: int, each: float, steps: i
 
 def likely_extents(product: Product) -> tuple[int, int, int, int]:
     m = product.m.extent
-    fewest = m.substitute(dict.fromkeys(m.variables, ONE)).high  # Several dynamic extents are seldom all long.
-    likely = min(estimate(m), max(fewest, ASSUMED_EXTENT))
+    likely = min(estimate(m), max(static_part(m), ASSUMED_EXTENT))  # Several dynamic extents are seldom all long.
     return volume(product.batch), likely, estimate(product.n.extent), estimate(product.k)
 
 

@@ -13,7 +13,7 @@ from comp import Context
 from comp.ir import Builder, DenseAttr, Op, Type, Value, f32
 from comp.rewrite import erase_dead
 from comp_affine.index import ONE, ZERO, Expr, linearize
-from comp_affine.space import Axis, product, variables, volume
+from comp_affine.space import Axis, product, static_part, variables, volume
 from comp_codegen.micro_kernels.specs import available
 from comp_codegen.weights.activations import Rounded, rounded_rows
 from comp_codegen.weights.choice import choose_format
@@ -85,8 +85,7 @@ class _Packer:
 
     def _exact_type(self, weights: Value, rows: list[Axis]) -> Type | None:
         """Where few rows may meet big weights, their bytes set the pace, and the cost of widening them does not."""
-        count = product(axis.extent for axis in rows)
-        is_few = count.substitute(dict.fromkeys(count.variables, ONE)).high <= self.costs.most_narrowing_rows
+        is_few = static_part(product(axis.extent for axis in rows)) <= self.costs.most_narrowing_rows
         if not is_few or not weights.type.is_static or weights.type.size < self.costs.least_narrowed_weights:
             return None
         if weights not in self.exact_types:
