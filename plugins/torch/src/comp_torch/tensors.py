@@ -46,6 +46,10 @@ def borrow(tensor: torch.Tensor, shape: Sequence[int], strides: Sequence[int] | 
     return np.ndarray(shape, dtype, _MEMORY, address - _FIRST_ADDRESS, steps or None)
 
 
+def bytes_at(addresses: Array) -> bytes:
+    return np.frombuffer(_MEMORY, np.uint8)[addresses - _FIRST_ADDRESS].tobytes()
+
+
 def to_tensor(array: Array) -> torch.Tensor:
     if array.dtype in _FOREIGN:
         return torch.from_numpy(array.view(f"i{array.itemsize}")).view(_FOREIGN[array.dtype])

@@ -5,8 +5,6 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from operator import attrgetter
 from typing import Any
 
 import torch
@@ -17,6 +15,7 @@ from comp.ir import Op
 from comp.text import Printer, format_string
 from comp_torch.aten import to_stablehlo
 from comp_torch.compiling.layouts import Dense, Layout, layout_of
+from comp_torch.compiling.snapshots import Snapshot
 from comp_torch.compiling.threads import quieting_pytorch
 from comp_torch.fx import nodes
 from comp_torch.fx.nodes import example
@@ -47,21 +46,6 @@ class Piece:
     updates: Mapping[Node, Node]
 
 
-class _State:
-    """Where tensors lie, and how often they were changed. Each call checks every weight, so no loop is in Python."""
-
-    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
-        self._has_versions = [not x.is_inference() for x in tensors]
-        self._facts = self._read(tensors)
-
-    def holds_for(self, tensors: Sequence[torch.Tensor]) -> bool:
-        return self._read(tensors) == self._facts
-
-    def _read(self, tensors: Sequence[torch.Tensor]) -> list[int]:
-        versions = map(attrgetter("_version"), compress(tensors, self._has_versions))
-        return [*map(torch.Tensor.data_ptr, tensors), *versions]
-
-
 class _LocatingPrinter(Printer):
     def op(self, op: Op) -> str:
         if not op.loc.source:
@@ -79,8 +63,8 @@ class Segment:
         self.is_random = any(map(nodes.is_random, piece.calls))
         orders = {i: layout.order for i, layout in enumerate(self.inputs) if type(layout) is Dense}
         self.frozen = {i: order for i, order in orders.items() if piece.inputs[i] in settings.frozen}
-        self.programs: dict[tuple[int, ...], tuple[_State, _Program]] = {}
-        self.buffers: dict[int, _State] = {}
+        self.programs: dict[tuple[int, ...], tuple[Snapshot, _Program]] = {}
+        self.buffers: dict[int, Snapshot] = {}
         with reading() as reader:
             self._write(piece, reader)
         self.text = _LocatingPrinter().op(reader.module)
@@ -133,7 +117,7 @@ class Segment:
         params = {f"input{i}": to_array(arguments[i]).transpose(order) for i, order in self.frozen.items()}
         main = quieting_pytorch(comp.compile(self.text, params=params or None, **self.options)["main"])
         program = main, [(i, layout) for i, layout in enumerate(self.inputs) if i not in self.frozen]
-        self.programs[key] = _State(frozen), program
+        self.programs[key] = Snapshot(frozen), program
         for x in frozen if known is None else ():
             weakref.finalize(x, self.programs.pop, key, None)
         return program
@@ -144,7 +128,7 @@ class Segment:
         changed = [
             i
             for i, x in buffers.items()
-            if x.is_inference() or not self.buffers.setdefault(i, _State([x])).holds_for([x])
+            if x.is_inference() or not self.buffers.setdefault(i, Snapshot([x])).holds_for([x])
         ]
         for i in changed:
             del self.frozen[i]
