@@ -53,6 +53,59 @@ def test_a_frozen_buffer_that_changes_becomes_an_input(compiles):
     assert len(compiles) == 2
 
 
+@pytest.mark.parametrize("change", ["running statistics", "a fused optimizer", ".data"])
+def test_frozen_weights_follow_changes_that_pytorch_does_not_count(change):
+    model, x = nn.BatchNorm1d(3).eval(), torch.randn(9, 3) + 3
+    fast = torch.no_grad()(compiled(model, options={"freeze": True}))
+    fast(x)
+    if change == "running statistics":
+        model.train()(x), model.eval()
+    elif change == "a fused optimizer":
+        model(x).sum().backward()
+        torch.optim.AdamW(model.parameters(), 0.1, fused=True).step()
+    else:
+        model.weight.data.mul_(2)
+    assert_close(fast(x), model(x))
+
+
+def test_checkpointing_drops_the_same_elements_again():
+    def block(x):
+        return torch.utils.checkpoint.checkpoint(lambda x: functional.dropout(x) * x, x, use_reentrant=False)
+
+    fast, x = compiled(lambda x: torch.stack([block(x), block(x)])), torch.ones(200, requires_grad=True)
+    first, second = fast(x), fast(x)
+    assert set(first.unique().tolist()) == {0, 2} and not first.equal(second) and not first[0].equal(first[1])
+    first.sum().backward()
+    assert_close(x.grad, 2 * first.sum(0))
+
+
+def test_a_convolution_with_a_dynamic_window_and_groups():
+    def blurred(x, kernel):
+        return functional.conv2d(x, kernel, padding=1, groups=x.shape[1])
+
+    fast = compiled(blurred, dynamic=True)
+    for channels, side in (6, 3), (4, 2):
+        inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, channels, 9, 8), (channels, 1, side, side))]
+        ours, theirs = ([y := f(*inputs), *torch.autograd.grad(y.sin().sum(), inputs)] for f in (fast, blurred))
+        assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+def test_arithmetic_on_dynamic_numbers():
+    def mixed(x, n, m):
+        return x + abs(n) + (n & m) + (n | m) + torch.sym_ite(n > m, n, 2 * m)
+
+    fast, x = compiled(mixed, dynamic=True), torch.zeros(3)
+    for numbers in (-7, 5), (13, 6):
+        assert_close(fast(x, *numbers), mixed(x, *numbers))
+
+
+def test_binary_cross_entropy_takes_only_probabilities():
+    fast, target = compiled(lambda x, y: functional.binary_cross_entropy(x, y)), torch.rand(2)
+    assert_close(fast(torch.tensor([0, 0.3]), target), functional.binary_cross_entropy(torch.tensor([0, 0.3]), target))
+    with pytest.raises(RuntimeError, match="input should be between 0 and 1"):
+        fast(torch.tensor([0, 1.5]), target)
+
+
 def test_python_floats_of_a_dynamic_graph():
     def scaled(x, factor):
         return x * math.sqrt(2.0 / factor)
@@ -100,9 +153,10 @@ def test_lazy_conjugates():
     assert_close(*(torch.autograd.grad(g(x.conj()), x, weights) for g in (compiled(f), f)))
 
 
-def test_an_optimizer_compiles():
+@pytest.mark.parametrize("foreach", [False, True])
+def test_an_optimizer_compiles(foreach):
     weights = [nn.Parameter(torch.arange(3.0)) for _ in range(2)]
-    ours, theirs = (torch.optim.AdamW([weight], foreach=True) for weight in weights)
+    ours, theirs = (torch.optim.AdamW([weight], foreach=foreach) for weight in weights)
     for step in torch.compile(ours.step, backend="comp"), theirs.step:
         for weight in weights:
             weight.grad = torch.tensor([1.0, -2, 3])

@@ -36,6 +36,45 @@ def test_weights_are_named_and_sizes_are_checked(tmp_path):
         main(x.numpy())
 
 
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+ASSUMPTIONS = {  # a function, and shapes: that of the trace, one that takes its path, and one that does not
+    "parity": (lambda x: x * 2 if x.shape[0] % 2 else x * 3, [6], [4], [1]),
+    "one size apart": (lambda x: x * 2 if x.shape[0] == 3 else x * 3, [6], [1], [3]),
+    "the longer side": (lambda x: x.sum(0) if x.shape[0] > x.shape[1] else x.sum(1), [6, 4], [5, 2], [3, 5]),
+    "chunks": (lambda x: x.chunk(4)[-1] * 2, [8], [7], [6]),
+    "strides": (lambda x: x[:, 1:, ::2].mT.flatten() + 1, [2, 8, 6], [1, 3, 2], None),
+    "a scale": (lambda x: x * (3 / (x.shape[0] - 1)), [6], [2], [1]),
+}
+
+
+@pytest.mark.parametrize("name", ASSUMPTIONS)
+def test_sizes_that_would_take_another_path_fail_the_call(name, tmp_path):
+    function, traced, same, other = ASSUMPTIONS[name]
+    program = torch.export.export(Function(function), (torch.ones(traced),), dynamic_shapes=[[Dim.AUTO] * len(traced)])
+    torch.export.save(program, tmp_path / "model.pt2")
+    for main in comp_torch.export(program).compile()["main"], comp.compile(tmp_path / "model.pt2")["main"]:
+        x = torch.randn(same)
+        assert_close(main(x), function(x))
+        if other:
+            with pytest.raises(comp.Error, match=r"traced for .*x\.shape\[0\]|traced as|divided by zero"):
+                main(torch.randn(other))
+
+
+def test_a_derived_size_is_checked():
+    main = comp_torch.export(Function(abs), torch.ones(7), dynamic_shapes=[[3 * Dim("n") + 1]]).compile()["main"]
+    assert len(main(torch.ones(10))) == 10
+    with pytest.raises(comp.Error, match=r"traced as 3\*n \+ 1"):
+        main(torch.ones(9))
+
+
 @pytest.mark.parametrize("target", ["cpu", "vmla"])
 def test_buffers_that_change_are_state(target, tmp_path):
     model, x = nn.BatchNorm1d(3), torch.randn(4, 3)

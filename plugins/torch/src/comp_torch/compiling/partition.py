@@ -17,8 +17,8 @@ from torch.fx import Graph, GraphModule, Node
 from comp_torch.compiling.layouts import Dense, layout_of
 from comp_torch.compiling.segments import Piece, Segment, Settings
 from comp_torch.fx import nodes
-from comp_torch.fx.decompositions import unwrap_checks
 from comp_torch.fx.nodes import SYMBOLIC, example
+from comp_torch.fx.preparing import prepare
 from comp_torch.fx.reader import Unreadable
 from comp_torch.fx.sizes import formula_of, symbols_in
 
@@ -26,7 +26,7 @@ _warned: set[str] = set()
 
 
 def partitioned(module: GraphModule, settings: Settings) -> GraphModule:
-    unwrap_checks(module.graph)
+    prepare(module.graph)
     calls = [node for node in nodes.calls_of(module.graph) if not nodes.is_update(node)]
     lacking = {node: why for node in calls if (why := nodes.refusal(node))}
     while True:

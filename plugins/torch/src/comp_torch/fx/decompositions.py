@@ -10,7 +10,7 @@ import torch
 from torch._decomp import decomposition_table
 from torch.nn import functional
 
-from comp_torch.fx.nodes import calls_of, is_composite, operator_name, rule_name
+from comp_torch.fx.nodes import is_composite, rule_name
 
 aten = torch.ops.aten
 _FOREACH = "abs add addcdiv addcmul clamp_max clamp_min copy div exp lerp log maximum minimum mul neg norm pow"
@@ -32,6 +32,7 @@ def decompositions() -> dict[Any, Any]:
         **decomposition_table,
         **dict(torch.export.default_decompositions().items()),
         **dict(_foreach_decompositions()),
+        aten.binary_cross_entropy.default: _binary_cross_entropy,
         aten._native_multi_head_attention.default: _attention,
         aten._transformer_encoder_layer_fwd.default: _encoder_layer,
     }
@@ -43,18 +44,6 @@ def _needs_one(target: Any) -> bool:
     if not isinstance(target, torch._ops.OpOverload) or target.namespace != "aten" or rule_name(target):
         return False
     return not target._schema.is_mutable or is_composite(target)
-
-
-def unwrap_checks(graph: torch.fx.Graph) -> None:
-    """PyTorch threads a token through the checks of linalg, to keep them. comp keeps every check."""
-    for node in calls_of(graph):
-        if operator_name(node.target) == "with_effects" and rule_name(node.args[1]):
-            token, check, *arguments = node.args
-            if not check._schema.returns:
-                node.target, node.args, node.meta["val"] = check, tuple(arguments), None
-                for user in list(node.users):
-                    user.replace_all_uses_with(token)
-                    graph.erase_node(user)
 
 
 def _foreach_decompositions() -> Iterator[tuple[Any, Any]]:
@@ -69,6 +58,12 @@ def _for_each(function: Any, *arguments: Any, **keywords: Any) -> list[Any]:
     count = next(len(given) for given in arguments if isinstance(given, (list, tuple)))
     columns = [given if isinstance(given, (list, tuple)) else [given] * count for given in arguments]
     return [function(*row, **keywords) for row in zip(*columns, strict=True)]
+
+
+def _binary_cross_entropy(x: Any, target: Any, *options: Any, **keywords: Any) -> Any:
+    for name, given in ("input", x), ("target", target):
+        aten._assert_async.msg(((given >= 0) & (given <= 1)).all(), f"all elements of {name} should be between 0 and 1")
+    return decomposition_table[aten.binary_cross_entropy.default](x, target, *options, **keywords)
 
 
 def _attention(

@@ -10,12 +10,12 @@ from torch.fx import Node
 from comp.errors import Error
 from comp_stablehlo.formats.named import Export
 from comp_torch.fx import nodes
-from comp_torch.fx.decompositions import decompositions, unwrap_checks
+from comp_torch.fx.decompositions import decompositions
+from comp_torch.fx.guards import check_sizes
 from comp_torch.fx.nodes import SYMBOLIC, example
+from comp_torch.fx.preparing import prepare
 from comp_torch.fx.reader import reading
 from comp_torch.tensors import to_array
-
-_LEAST_TRACED_SIZE = 2  # PyTorch traces for sizes from here on, and lets its programs take 0 and 1 too.
 
 
 def _decomposed(program: ExportedProgram) -> ExportedProgram:
@@ -37,7 +37,7 @@ def _refuse_what_comp_lacks(calls: list[Node]) -> None:
 def read_exported(program: ExportedProgram) -> Export:
     """In the dialect `aten`. `main` takes the weights, the inputs, and then the buffers that the model changes."""
     program = _decomposed(program)
-    unwrap_checks(program.graph)
+    prepare(program.graph)
     graph, signature, calls = program.graph, program.graph_signature, nodes.calls_of(program.graph)
     _refuse_what_comp_lacks(calls)
 
@@ -58,9 +58,7 @@ def read_exported(program: ExportedProgram) -> Export:
     updated = [i for i in range(len(weights), len(names)) if names[i] in changed]
     with reading() as reader:
         reader.values.update(zip(places, reader.arguments(list(map(example, places))), strict=True))
-        for symbol, limits in program.range_constraints.items():
-            least = int(limits.lower) if limits.lower.is_Integer and limits.lower > _LEAST_TRACED_SIZE else None
-            reader.bound(symbol, least, int(limits.upper) if limits.upper.is_Integer else None)
+        check_sizes(program, inputs, reader)
         reader.read(calls)
         results = [reader.tensor(node) for node in outputs]
         results += [reader.call("copy", [places[i], changed[names[i]]], example(places[i])) for i in updated]

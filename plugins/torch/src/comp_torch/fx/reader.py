@@ -95,7 +95,9 @@ class Reader(Writer):
         arguments, keywords = _by_schema(node)
         if name.startswith("as_strided"):
             return self._strided(node, rule, *arguments)
-        if RULES[rule].is_random:
+        if "seed" in node.kwargs:
+            keywords |= {"seed": node.kwargs["seed"], "stream": 0}
+        elif RULES[rule].is_random:
             self.seed, self._streams = self.seed or self.call("seed", [], 0), self._streams + 1
             keywords |= {"seed": self.seed, "stream": self._streams}
         return self.call(rule, arguments, example(node), keywords)

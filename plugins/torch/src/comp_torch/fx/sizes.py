@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 import torch
 
-from comp.ir import TensorType, Value, f64, i1, i64, index
+from comp.ir import TensorType, f64, i1, i64, index
 from comp_stablehlo import tensors as t
 from comp_torch.fx.nodes import SYMBOLIC
 
@@ -30,6 +30,7 @@ _OF_TENSORS = {
     "Max": "maximum",
     "Min": "minimum",
     "Abs": "abs",
+    **{f"BitwiseFn_bitwise_{name}": f"bitwise_{name}" for name in ("and", "or", "xor")},
     "ToFloat": "scalar_tensor",
     "IntTrueDiv": "div",
     "FloatTrueDiv": "div",
@@ -44,6 +45,7 @@ _OF_TENSORS = {
     "ceiling": "ceil",
     "TruncToFloat": "trunc",
     "Identity": "scalar_tensor",
+    "Piecewise": "where.self",
     "Equality": "eq",
     "Unequality": "ne",
     "And": "logical_and",
@@ -55,9 +57,10 @@ _OF_TENSORS = {
     "GreaterThan": "ge",
 }
 _ROUNDINGS = ("floor", "ceil", "trunc", "round")
+_TRUTH = TensorType((), i1)
 
-Emit = Callable[[str, list[Any], Any], Value]
-"""Emits an operator on these arguments, with one result of this type."""
+Emit = Callable[[str, list[Any], Any], Any]
+"""Emits an operator on these arguments, with one result of this type, or with none."""
 
 
 def formula_of(number: Any) -> Any:
@@ -80,10 +83,10 @@ class Sizes:
         self.emit, self.known = emit, dict(known or {})
 
     def knows(self, number: Any) -> bool:
-        return isinstance(number, int) or self._knows(number.node.expr)
+        return isinstance(number, int) or self.can_compute(number.node.expr)
 
-    def _knows(self, formula: Any) -> bool:
-        return formula in self.known or (not formula.is_Symbol and all(map(self._knows, formula.args)))
+    def can_compute(self, formula: Any) -> bool:
+        return formula in self.known or (not formula.is_Symbol and all(map(self.can_compute, formula.args)))
 
     def learn(self, number: Any, value: Any) -> None:
         """The value of a number that is not known yet. That of `2*n + 1` gives n."""
@@ -96,6 +99,15 @@ class Sizes:
             factor, symbol = rest.as_coeff_Mul()
             if symbol.is_Symbol and factor.is_Integer:
                 self.known[symbol] = (value - int(offset)) // int(factor)
+                if abs(factor) > 1:
+                    rest = (value - int(offset)) % int(factor)
+                    self._check("eq", rest, f"a size was traced as {factor}*n + {offset}")
+
+    def check(self, condition: Any, message: str) -> None:
+        self.emit("_assert_scalar", [self._evaluate(condition), message], None)
+
+    def _check(self, relation_to_zero: str, number: Any, message: str) -> None:
+        self.emit("_assert_scalar", [self.emit(relation_to_zero, [_as_operand(number), 0], _TRUTH), message], None)
 
     def extent(self, size: Any) -> Any:
         return size if isinstance(size, int) else self._evaluate(size.node.expr)
@@ -120,19 +132,28 @@ class Sizes:
         if all(isinstance(part, (int, t.Symbolic)) for part in parts):
             if kind in _OF_EXTENTS:
                 return reduce(_OF_EXTENTS[kind], parts)
+            if kind == "Abs":
+                return t.larger(parts[0], -parts[0])
             if kind in ("Pow", "PowByNatural") and isinstance(parts[1], int) and parts[1] >= 0:
                 return t.product(parts[:1] * parts[1])
+        if kind == "ExprCondPair":
+            return list(map(_as_operand, parts))
         name = _OF_TENSORS.get(kind) or kind.partition("OpaqueUnaryFn_")[2]
         if not name:
             raise t.refuse(f"comp cannot compute the size {formula}")
+        if name == "div" and formula.args[1].free_symbols:
+            self._check("ne", parts[1], "a size is divided by zero")
         is_truth = formula.is_Boolean or formula.is_Relational
-        result = TensorType((), i1 if is_truth else i64 if formula.is_integer and name not in _ROUNDINGS else f64)
+        is_integer = not is_truth and (formula.is_integer or name.startswith("bitwise"))
+        result = _TRUTH if is_truth else TensorType((), i64 if is_integer and name not in _ROUNDINGS else f64)
         first, *others = map(_as_operand, parts)
-        if others:
+        if kind == "Piecewise":
+            value = reduce(lambda no, yes: self.emit(name, [yes[1], yes[0], no], result), parts[-2::-1], parts[-1][0])
+        elif others:
             value = reduce(lambda x, y: self.emit(name, [x, y], result), others, first)
         else:
             value = self.emit(name, [first], result)
-        return t.from_index(self.emit("item", [value], index)) if not is_truth and formula.is_integer else value
+        return t.from_index(self.emit("item", [value], index)) if is_integer else value
 
 
 def _as_operand(value: Any) -> Any:

@@ -49,7 +49,10 @@ class Writer:
 
     def __init__(self, function: func.Func) -> None:
         self.function = function
-        self.sizes = Sizes(lambda name, arguments, type: self.create(name, arguments, {}, [type])[0])
+        self.sizes = Sizes(self._emit)
+
+    def _emit(self, name: str, arguments: list[Any], type: Any) -> Value | None:
+        return next(iter(self.create(name, arguments, {}, [type] if type else [])), None)
 
     def arguments(self, examples: Sequence[Any]) -> list[Value]:
         return self.meet([self.function.entry.add_argument(type_of(like)) for like in examples], examples)

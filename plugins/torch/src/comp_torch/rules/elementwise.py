@@ -76,6 +76,7 @@ family(
         "sub prims.sub": lambda x, y, alpha=1: x - scaled(y, alpha),
         "rsub": lambda x, y, alpha=1: y - scaled(x, alpha),
         "mul prims.mul": operator.mul,
+        "prims.fma": lambda x, y, z: x * y + z,
         "div prims.div true_divide.Tensor": _divide,
         "floor_divide": lambda x, y: _divide(x, y, rounding_mode="floor"),
         "remainder prims.remainder": lambda x, y: t.modulo(x, _nonzero_divisor(x, y)),
