@@ -184,12 +184,6 @@ def test_strided_inputs_are_not_copied(monkeypatch):
     assert_close(compiled(lambda *xs: torch.stack(xs) * 2)(*inputs), torch.stack(inputs) * 2)
 
 
-def test_other_tensors_at_the_same_address():
-    fast, x = compiled(lambda x: x + torch.arange(x.shape[1]), dynamic=True), torch.randn(36)
-    for view in (x.view(4, 9), x.view(9, 4), x[:8].view(2, 4), x.view(9, 4).mul_(2)):
-        assert_close(fast(view), view + torch.arange(view.shape[1]))
-
-
 def test_a_cache_is_updated_in_place(monkeypatch):
     from comp_vm import boundary
 

@@ -28,7 +28,6 @@ class Dense:
         self.like, self.order, self.inverse = Like(like.shape, like.dtype), order, np.argsort(order).tolist()
         self.is_plain = list(order) == sorted(order)
         self.examples = [permuted_like(like, order)]
-        self._last: tuple[Any, list[Array]] = None, []
 
     def read(self, writer: Writer, values: Sequence[Value]) -> Value:
         return writer.permuted(values[0], self.examples[0], self.inverse)
@@ -37,12 +36,9 @@ class Dense:
         return writer.permuted(value, self.like, self.order)
 
     def arrays(self, x: torch.Tensor) -> list[Array]:
-        """A weight lies where it did in the last call, so its array is made once."""
-        place, last = (x.data_ptr(), x.shape, x.stride(), x.dtype), self._last
-        if place != last[0]:
-            array = borrow(x, place[1], place[2])
-            self._last = last = place, [array if self.is_plain else array.transpose(self.order)]
-        return last[1]
+        if self.is_plain and x.is_contiguous():
+            return [borrow(x, x.shape)]
+        return [borrow(x, x.shape, x.stride()).transpose(self.order)]
 
     def result(self, array: Array) -> Any:
         return to_tensor(array if self.is_plain else array.transpose(self.inverse))
