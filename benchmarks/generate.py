@@ -4,6 +4,7 @@ The two take turns, and a time is the lowest of the rounds. The tokens must be e
 """
 
 import argparse
+import functools
 import time
 
 import torch
@@ -34,28 +35,48 @@ def whisper():
 MODELS = {make.__name__: make for make in (smollm2, t5, whisper)}
 
 
-def measure(model, inputs, freeze):
-    def generate(forward):
-        model.forward, start = forward, time.perf_counter()
-        tokens = model.generate(**inputs, min_new_tokens=TOKENS, max_new_tokens=TOKENS, do_sample=False)
-        return tokens, time.perf_counter() - start
+def generate(model, inputs, forwards):
+    """The tokens, the seconds in all, and those spent outside `forwards`, which has one for each module."""
+    inside = []
 
+    def timed(forward):
+        @functools.wraps(forward)
+        def call(*arguments, **keywords):
+            start = time.perf_counter()
+            result = forward(*arguments, **keywords)
+            inside.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    for module, forward in forwards.items():
+        module.forward = timed(forward)
+    start = time.perf_counter()
+    tokens = model.generate(**inputs, min_new_tokens=TOKENS, max_new_tokens=TOKENS, do_sample=False)
+    seconds = time.perf_counter() - start
+    return tokens, seconds, seconds - sum(inside)
+
+
+def measure(model, inputs, freeze, with_encoder):
     torch.compiler.reset()
     counts = torch._dynamo.utils.counters["stats"]
     counts.clear()
-    forwards = model.forward, torch.compile(model.forward, backend="comp", options={"freeze": freeze})
-    (expected, _), (tokens, first) = map(generate, forwards)
+    modules = [model, model.get_encoder()] if with_encoder and model.config.is_encoder_decoder else [model]
+    eager = {module: module.forward for module in modules}
+    ours = {module: torch.compile(module.forward, backend="comp", options={"freeze": freeze}) for module in modules}
+    (expected, *_), (tokens, first, _) = (generate(model, inputs, forwards) for forwards in (eager, ours))
     torch.testing.assert_close(tokens, expected)
-    eager, ours = map(min, zip(*([generate(forward)[1] for forward in forwards] for _ in range(ROUNDS))))
-    return (
-        f"{counts['unique_graphs']} graphs, {first:.0f} s; eager {eager:.2f} s, comp {ours:.2f} s, {eager / ours:.2f}x"
-    )
+    rounds = [[generate(model, inputs, forwards)[1:] for forwards in (eager, ours)] for _ in range(ROUNDS)]
+    (slow, _), (fast, outside) = map(min, zip(*rounds))
+    times = f"eager {slow:.2f} s, comp {fast:.2f} s ({outside:.2f} s outside forward), {slow / fast:.2f}x"
+    return f"{counts['unique_graphs']} graphs, {first:.0f} s; {times}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="|".join(MODELS))
     parser.add_argument("--freeze", action="store_true", help="make the weights constants")
+    parser.add_argument("--encoder", action="store_true", help="compile the encoder's forward too")
     given = parser.parse_args()
     if unknown := set(given.names) - set(MODELS):
         parser.error(f"unknown model {unknown.pop()}")
@@ -63,7 +84,7 @@ def main():
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     for name in given.names or MODELS:
-        print(f"{name:8}", measure(*MODELS[name](), given.freeze), flush=True)
+        print(f"{name:8}", measure(*MODELS[name](), given.freeze, given.encoder), flush=True)
 
 
 if __name__ == "__main__":
