@@ -45,10 +45,20 @@ class Function(nn.Module):
         return self.function(x)
 
 
+def both_ways(program, folder):
+    torch.export.save(program, folder / "model.pt2")
+    return comp_torch.export(program).compile()["main"], comp.compile(folder / "model.pt2")["main"]
+
+
 ASSUMPTIONS = {  # a function, and shapes: that of the trace, one that takes its path, and one that does not
     "parity": (lambda x: x * 2 if x.shape[0] % 2 else x * 3, [6], [4], [1]),
+    "a remainder": (lambda x: x * 2 if x.shape[0] % 4 > 0 else x * 3, [6], [5], [8]),
+    "a difference": (lambda x: x * 2 if x.shape[0] - x.shape[1] > 0 else x * 3, [6, 4], [5, 1], [3, 5]),
     "one size apart": (lambda x: x * 2 if x.shape[0] == 3 else x * 3, [6], [1], [3]),
     "the longer side": (lambda x: x.sum(0) if x.shape[0] > x.shape[1] else x.sum(1), [6, 4], [5, 2], [3, 5]),
+    "the area": (lambda x: x * 2 if x.numel() > 16 else x * 3, [6, 4], [1, 17], [1, 5]),
+    "a slice of a table": (lambda x: x @ torch.ones(16, 16).tril()[: x.shape[1], : x.shape[1]], [2, 8], [2, 16], None),
+    "the last columns": (lambda x: x[:, -4:] * 2, [3, 8], [8, 4], None),
     "chunks": (lambda x: x.chunk(4)[-1] * 2, [8], [7], [6]),
     "strides": (lambda x: x[:, 1:, ::2].mT.flatten() + 1, [2, 8, 6], [1, 3, 2], None),
     "a scale": (lambda x: x * (3 / (x.shape[0] - 1)), [6], [2], [1]),
@@ -59,8 +69,7 @@ ASSUMPTIONS = {  # a function, and shapes: that of the trace, one that takes its
 def test_sizes_that_would_take_another_path_fail_the_call(name, tmp_path):
     function, traced, same, other = ASSUMPTIONS[name]
     program = torch.export.export(Function(function), (torch.ones(traced),), dynamic_shapes=[[Dim.AUTO] * len(traced)])
-    torch.export.save(program, tmp_path / "model.pt2")
-    for main in comp_torch.export(program).compile()["main"], comp.compile(tmp_path / "model.pt2")["main"]:
+    for main in both_ways(program, tmp_path):
         x = torch.randn(same)
         assert_close(main(x), function(x))
         if other:
@@ -68,11 +77,19 @@ def test_sizes_that_would_take_another_path_fail_the_call(name, tmp_path):
                 main(torch.randn(other))
 
 
-def test_a_derived_size_is_checked():
-    main = comp_torch.export(Function(abs), torch.ones(7), dynamic_shapes=[[3 * Dim("n") + 1]]).compile()["main"]
-    assert len(main(torch.ones(10))) == 10
-    with pytest.raises(comp.Error, match=r"traced as 3\*n \+ 1"):
-        main(torch.ones(9))
+def test_a_derived_size_is_checked(tmp_path):
+    program = torch.export.export(Function(abs), (torch.ones(7),), dynamic_shapes=[[3 * Dim("n") + 1]])
+    for main in both_ways(program, tmp_path):
+        assert len(main(torch.ones(10))) == 10
+        with pytest.raises(comp.Error, match=r"traced as 3\*n \+ 1"):
+            main(torch.ones(9))
+
+
+def test_a_condition_that_cannot_be_checked_is_named():
+    model = Function(lambda x: x * 2 if round(x.shape[0] / 3, 1) > 1 else x)
+    with pytest.warns(UserWarning, match="traced for round.*cannot check"):
+        main = comp_torch.export(model, torch.ones(14), dynamic_shapes=[[Dim.AUTO]]).compile()["main"]
+    assert_close(main(torch.ones(9)), model(torch.ones(9)))
 
 
 @pytest.mark.parametrize("target", ["cpu", "vmla"])

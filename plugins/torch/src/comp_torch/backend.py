@@ -25,7 +25,7 @@ def compile_graph(
 ) -> Any:
     """`options` go to `comp.compile`, but for `freeze`: in inference the weights become constants, packed once.
 
-    A frozen graph is compiled again when a weight is replaced or changed.
+    A frozen graph is compiled again when a weight is replaced, or changed in a way that a `Snapshot` sees.
     """
     if mode not in MODES:
         raise unknown("mode", mode, MODES)

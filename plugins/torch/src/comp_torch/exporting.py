@@ -14,7 +14,6 @@ from comp.rewrite import erase_dead
 from comp_stablehlo.formats.named import Export
 from comp_torch.aten import to_stablehlo
 from comp_torch.fx.exported import read_exported
-from comp_torch.fx.guards import restore_guards
 from comp_torch.fx.objects import seeing_through
 
 
@@ -39,7 +38,6 @@ def export(
     elif inputs or keywords or dynamic_shapes is not None:
         raise Error("an ExportedProgram has its inputs and their shapes already")
     else:
-        restore_guards(model)
         exported = read_exported(model)
     to_stablehlo.run(exported.module)
     erase_dead(exported.module)

@@ -29,7 +29,6 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
     import torch
 
     from comp_torch.fx.exported import read_exported
-    from comp_torch.fx.guards import restore_guards
 
     try:
         program = torch.export.load(io.BytesIO(data))
@@ -37,5 +36,4 @@ def read(data: bytes, registry: Registry, filename: str) -> Module:
         raise Error(
             f"PyTorch {torch.__version__} cannot load {filename}: {str(cause).partition(chr(10))[0]}"
         ) from cause
-    restore_guards(program)
     return read_exported(program).bound()

@@ -11,7 +11,7 @@ import torch
 
 from comp_torch.tensors import bytes_at
 
-_SAMPLED_QUARTERS = 1, 2, 3
+_SAMPLED_PLACES = 0.137, 0.519, 0.874  # through a tensor; uneven, so that they share no column or diagonal
 
 
 class Snapshot:
@@ -35,9 +35,8 @@ class Snapshot:
 
 
 def _sampled_bytes(x: torch.Tensor) -> list[int]:
-    """Of elements along its diagonal."""
     if not (x.numel() and x.data_ptr()):
         return []
-    steps = list(zip(x.shape, x.stride(), strict=True))
-    offsets = {sum(n * quarters // 4 * stride for n, stride in steps) for quarters in _SAMPLED_QUARTERS}
+    places = [np.unravel_index(int(share * x.numel()), x.shape) for share in _SAMPLED_PLACES]
+    offsets = {int(np.dot(place, x.stride())) for place in places}
     return [x.data_ptr() + offset * x.itemsize + byte for offset in sorted(offsets) for byte in range(x.itemsize)]

@@ -11,7 +11,7 @@ from comp.errors import Error
 from comp_stablehlo.formats.named import Export
 from comp_torch.fx import nodes
 from comp_torch.fx.decompositions import decompositions
-from comp_torch.fx.guards import check_sizes
+from comp_torch.fx.guards import check_sizes, restore_guards
 from comp_torch.fx.nodes import SYMBOLIC, example
 from comp_torch.fx.preparing import prepare
 from comp_torch.fx.reader import reading
@@ -36,6 +36,7 @@ def _refuse_what_comp_lacks(calls: list[Node]) -> None:
 
 def read_exported(program: ExportedProgram) -> Export:
     """In the dialect `aten`. `main` takes the weights, the inputs, and then the buffers that the model changes."""
+    restore_guards(program)
     program = _decomposed(program)
     prepare(program.graph)
     graph, signature, calls = program.graph, program.graph_signature, nodes.calls_of(program.graph)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import sympy
 import torch
 from torch.export import ExportedProgram
-from torch.fx import Node
-from torch.utils import _pytree as pytree
-from torch.utils._sympy.functions import IsNonOverlappingAndDenseIndicator
+from torch.fx import Graph, Node
 from torch.utils._sympy.printers import PythonPrinter
 
+from comp.errors import Error
 from comp_torch.fx.nodes import example
 from comp_torch.fx.sizes import formula_of
+from comp_torch.fx.stride_questions import StrideQuestions
 from comp_torch.fx.writer import Writer
 
 _LEAST_TRACED_SIZE = 2  # PyTorch traces for sizes from here on, and lets its programs take 0 and 1 too.
@@ -23,37 +23,49 @@ _LEAST_TRACED_SIZE = 2  # PyTorch traces for sizes from here on, and lets its pr
 
 def restore_guards(program: ExportedProgram) -> None:
     """A file has them only as Python code. Run on the symbolic examples, that code records them again."""
-    if getattr(program, "_guards_code", None) and program.example_inputs:
+    shapes = _shape_environment(program.graph)
+    if shapes is None:
+        return
+    # Loading gives a range to a derived size too, which PyTorch's own decomposing then trips over.
+    for derived in [formula for formula in shapes.var_to_range if not formula.is_Symbol]:
+        del shapes.var_to_range[derived]
+    if not shapes.guards and getattr(program, "_guards_code", None):
         module = program.module()
-        module._guards_fn(*map(example, module.graph.find_nodes(op="placeholder")))
+        if hasattr(module, "_guards_fn"):
+            module._guards_fn(*map(example, module.graph.find_nodes(op="placeholder")))
+        else:
+            _warn_unchecked(" and ".join(program._guards_code))
 
 
 def check_sizes(program: ExportedProgram, inputs: Mapping[str, Node], writer: Writer) -> None:
     for symbol, limits in program.range_constraints.items():
         least = int(limits.lower) if limits.lower.is_Integer and limits.lower > _LEAST_TRACED_SIZE else None
         writer.bound(symbol, least, int(limits.upper) if limits.upper.is_Integer else None)
-    sizes = {name: size for label, node in inputs.items() for name, size in _named_sizes(label, example(node)).items()}
-    if not sizes:
+    shapes = _shape_environment(program.graph)
+    if shapes is None:
         return
-    shapes = next(iter(sizes.values())).node.shape_env
-    names = {formula_of(size): sympy.Symbol(name, integer=True) for name, size in reversed(sizes.items())}
-    examples = pytree.tree_leaves([example(node) for node in program.graph.nodes])
-    extents = dict.fromkeys(formula_of(size) for like in examples for size in _named_sizes("", like).values())
-
-    @cache
-    def has_a_one(symbols: frozenset[Any]) -> Any:
-        own = [extent for extent in extents if extent.free_symbols and extent.free_symbols <= symbols]
-        return sympy.Or(*[sympy.Eq(extent, 1, evaluate=False) for extent in own], evaluate=False) if own else False
-
+    sizes = [pair for name, node in inputs.items() for pair in _named_sizes(name, example(node))]
+    names = {formula_of(size): sympy.Symbol(name, integer=True) for name, size in reversed(sizes)}
+    strides = StrideQuestions(program.graph)
     for guard in dict.fromkeys(shapes.replace(guard.expr) for guard in shapes.guards):
-        if guard.free_symbols and writer.sizes.can_compute(guard) and not guard.has(IsNonOverlappingAndDenseIndicator):
-            # Most inequalities only say that some extent is not 1, which PyTorch asks in order to choose strides.
-            excuse = False if isinstance(guard, sympy.Eq) else has_a_one(frozenset(guard.free_symbols))
+        if guard.free_symbols and writer.sizes.knows_formula(guard) and not strides.include(guard):
             spelt = PythonPrinter().doprint(guard.xreplace(names))
-            writer.sizes.check(sympy.Or(guard, excuse, evaluate=False), f"the program was traced for {spelt}")
+            try:
+                writer.sizes.check(guard, f"the program was traced for {spelt}")
+            except Error:
+                _warn_unchecked(spelt)
 
 
-def _named_sizes(name: str, like: Any) -> dict[str, torch.SymInt]:
+def _shape_environment(graph: Graph) -> Any:
+    sizes = [size for node in graph.find_nodes(op="placeholder") for _, size in _named_sizes(node.name, example(node))]
+    return sizes[0].node.shape_env if sizes else None
+
+
+def _named_sizes(name: str, like: Any) -> list[tuple[str, torch.SymInt]]:
     if isinstance(like, torch.Tensor):
-        return {f"{name}.shape[{d}]": size for d, size in enumerate(like.shape) if isinstance(size, torch.SymInt)}
-    return {name: like} if isinstance(like, torch.SymInt) else {}
+        return [(f"{name}.shape[{d}]", size) for d, size in enumerate(like.shape) if isinstance(size, torch.SymInt)]
+    return [(name, like)] if isinstance(like, torch.SymInt) else []
+
+
+def _warn_unchecked(condition: str) -> None:
+    warnings.warn(f"the program was traced for {condition}, which comp cannot check in its calls", stacklevel=2)

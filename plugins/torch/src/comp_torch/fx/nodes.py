@@ -100,6 +100,10 @@ def is_random(node: Node) -> bool:
     return RULES[name].is_random if name else is_control_flow(node) and any(map(is_random, inner_nodes(node)))
 
 
+def is_supported(x: Any) -> bool:
+    return not isinstance(x, torch.Tensor) or (x.dtype in ELEMENTS and x.layout == torch.strided and x.is_cpu)
+
+
 def refusal(node: Node) -> str | None:
     """Why the reader cannot take a call, if that shows from the call alone."""
     name = operator_name(node.target)
@@ -114,7 +118,7 @@ def refusal(node: Node) -> str | None:
     if node.kwargs.get("generator") is not None:
         return f"comp lacks {node.target} with a generator of its own"
     for x in pytree.tree_leaves([example(each) for each in (node, *node.all_input_nodes)]):
-        if isinstance(x, torch.Tensor) and (x.dtype not in ELEMENTS or x.layout != torch.strided or not x.is_cpu):
+        if not is_supported(x):
             return f"comp lacks {node.target} on {x.device.type} tensors of {x.dtype} and {x.layout}"
     return None
 

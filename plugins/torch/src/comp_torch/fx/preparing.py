@@ -6,10 +6,12 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, Node, map_arg
+from torch.utils import _pytree as pytree
 
-from comp_torch.fx.nodes import calls_of, example, operator_name, refusal, rule_name
+from comp_torch.fx.nodes import calls_of, example, is_supported, operator_name, rule_name
 
 _SEEDS = torch.iinfo(torch.int64).min, torch.iinfo(torch.int64).max
+_MOST_WINDOWS = 4  # graphs of one function; Dynamo gives up on it at 8, so later ones leave the op to PyTorch
 
 
 def prepare(graph: Graph) -> None:
@@ -29,6 +31,9 @@ def _unwrap_check(node: Node, token: Node, check: Any, *arguments: Any) -> None:
 
 def _fix_window(node: Node, x: Node, kernel: Node, bias: Any, strides: Any, padding: Any, *rest: Any) -> None:
     """A convolution's window and groups must be static. Asking for a size's value makes PyTorch guard it."""
+    compile_id = torch._guards.CompileContext.current_compile_id()
+    if compile_id and (compile_id.frame_compile_id or 0) >= _MOST_WINDOWS:
+        return
     dilations, _, _, groups = rest
     given = [example(each) if isinstance(each, Node) else each for each in (*strides, *dilations, groups)]
     for size in (*example(kernel).shape[2:], *given):
@@ -50,14 +55,14 @@ def _save_seed(node: Node, op: Any, *arguments: Any) -> None:
 
 def _unwrap_random(node: Node, state: Node, op: Any, *arguments: Any) -> bool:
     """Makes the node a call of the op, and `state` its seed, unless comp would refuse that call."""
-    wrapped = node.target, node.args
+    if not rule_name(op) or node.kwargs.get("generator") is not None:
+        return False
     with example(state).fake_mode:
         given, keywords = map_arg((arguments, node.kwargs), example)
         like, seed = op(*given, **keywords), torch.empty((), dtype=torch.int64)  # type: ignore[misc, arg-type]
-    node.target, node.args, node.meta["val"] = op, arguments, like
-    if refusal(node):
-        node.target, node.args = wrapped
+    if not all(map(is_supported, pytree.tree_leaves([like, given]))):
         return False
+    node.target, node.args, node.meta["val"] = op, arguments, like
     node.kwargs, state.meta["val"] = {**node.kwargs, "seed": state}, seed
     return True
 

@@ -83,10 +83,10 @@ class Sizes:
         self.emit, self.known = emit, dict(known or {})
 
     def knows(self, number: Any) -> bool:
-        return isinstance(number, int) or self.can_compute(number.node.expr)
+        return isinstance(number, int) or self.knows_formula(number.node.expr)
 
-    def can_compute(self, formula: Any) -> bool:
-        return formula in self.known or (not formula.is_Symbol and all(map(self.can_compute, formula.args)))
+    def knows_formula(self, formula: Any) -> bool:
+        return formula in self.known or (not formula.is_Symbol and all(map(self.knows_formula, formula.args)))
 
     def learn(self, number: Any, value: Any) -> None:
         """The value of a number that is not known yet. That of `2*n + 1` gives n."""
@@ -100,14 +100,14 @@ class Sizes:
             if symbol.is_Symbol and factor.is_Integer:
                 self.known[symbol] = (value - int(offset)) // int(factor)
                 if abs(factor) > 1:
-                    rest = (value - int(offset)) % int(factor)
-                    self._check("eq", rest, f"a size was traced as {factor}*n + {offset}")
+                    form = formula.xreplace({symbol: sympy.Symbol("n")})
+                    self._compare_with_zero("eq", (value - int(offset)) % int(factor), f"a size was traced as {form}")
 
     def check(self, condition: Any, message: str) -> None:
         self.emit("_assert_scalar", [self._evaluate(condition), message], None)
 
-    def _check(self, relation_to_zero: str, number: Any, message: str) -> None:
-        self.emit("_assert_scalar", [self.emit(relation_to_zero, [_as_operand(number), 0], _TRUTH), message], None)
+    def _compare_with_zero(self, relation: str, number: Any, message: str) -> None:
+        self.emit("_assert_scalar", [self.emit(relation, [_as_operand(number), 0], _TRUTH), message], None)
 
     def extent(self, size: Any) -> Any:
         return size if isinstance(size, int) else self._evaluate(size.node.expr)
@@ -142,7 +142,7 @@ class Sizes:
         if not name:
             raise t.refuse(f"comp cannot compute the size {formula}")
         if name == "div" and formula.args[1].free_symbols:
-            self._check("ne", parts[1], "a size is divided by zero")
+            self._compare_with_zero("ne", parts[1], "a size is divided by zero")
         is_truth = formula.is_Boolean or formula.is_Relational
         is_integer = not is_truth and (formula.is_integer or name.startswith("bitwise"))
         result = _TRUTH if is_truth else TensorType((), i64 if is_integer and name not in _ROUNDINGS else f64)
