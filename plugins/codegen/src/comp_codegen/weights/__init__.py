@@ -128,11 +128,9 @@ class _Packer:
         if rounded and isinstance(format, Integers) and format.holds:
             if (rounded.value, format.row_layout) not in self.row_words:
                 self.row_words[rounded.value, format.row_layout] = rounded.words(indexer, format.row_layout)
-            each = format.row_layout.words
+            count = format.row_layout.words * format.groups
             source = self.row_words[rounded.value, format.row_layout]
-            row = operand(
-                source, each * format.groups, lambda t: (*rounded.at, step.index * format.groups + t // each, t % each)
-            )
+            row = operand(source, count, lambda t: (*rounded.at, step.index * count + t))
         else:
             fixed = {axis.var: ZERO for axis in own}
             whole = [each.substitute(fixed) for each in indices(axes)]

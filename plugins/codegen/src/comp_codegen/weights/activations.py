@@ -43,6 +43,7 @@ class Rounded(NamedTuple):
         return self.value.type.shape[-1]  # type: ignore[no-any-return]
 
     def words(self, indexer: Indexer, layout: RowLayout) -> Value:
+        """Those of all groups in one dimension, which then lie at even steps in any layout."""
         b = Builder.after(self.value.owner)  # type: ignore[arg-type]
         *shape, _ = whole = as_extents(indexer, indexer.shape(self.value))
         numbers = b.emit(arith.ExtSI, self.numbers, type=build.Domain(whole).type(i32))
@@ -70,7 +71,10 @@ class Rounded(NamedTuple):
         words = build.view(b, sides[1], domain, at)
         words = build.view(b, sides[0], domain, at, [count - word], words)
         packed = reduce(lambda low, high: b.emit(arith.OrI, low, high), map(member, range(layout.members)))
-        return build.view(b, packed, domain, domain.indices, [count - 1 - word], words)
+        words = build.view(b, packed, domain, domain.indices, [count - 1 - word], words)
+        flat = build.Domain([*shape[:-1], shape[-1] * layout.words])  # type: ignore[operator]
+        *at, word = flat.indices
+        return build.view(b, words, flat, [*at, word // layout.words, word % layout.words])
 
 
 def rounded_rows(indexer: Indexer, rows: Origin, k: Axis) -> Rounded | None:
