@@ -72,9 +72,7 @@ class Rounded(NamedTuple):
         words = build.view(b, sides[0], domain, at, [count - word], words)
         packed = reduce(lambda low, high: b.emit(arith.OrI, low, high), map(member, range(layout.members)))
         words = build.view(b, packed, domain, domain.indices, [count - 1 - word], words)
-        flat = build.Domain([*shape[:-1], shape[-1] * layout.words])  # type: ignore[operator]
-        *at, word = flat.indices
-        return build.view(b, words, flat, [*at, word // layout.words, word % layout.words])
+        return build.reshape(b, words, [*shape[:-1], shape[-1] * layout.words])  # type: ignore[operator]
 
 
 def rounded_rows(indexer: Indexer, rows: Origin, k: Axis) -> Rounded | None:

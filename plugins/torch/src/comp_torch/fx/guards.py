@@ -42,7 +42,7 @@ def check_sizes(program: ExportedProgram, inputs: Mapping[str, Node], writer: Wr
         least = int(limits.lower) if limits.lower.is_Integer and limits.lower > _LEAST_TRACED_SIZE else None
         writer.bound(symbol, least, int(limits.upper) if limits.upper.is_Integer else None)
     shapes = _shape_environment(program.graph)
-    if shapes is None:
+    if shapes is None or not shapes.guards:
         return
     sizes = [pair for name, node in inputs.items() for pair in _named_sizes(name, example(node))]
     names = {formula_of(size): sympy.Symbol(name, integer=True) for name, size in reversed(sizes)}

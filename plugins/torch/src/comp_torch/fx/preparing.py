@@ -47,7 +47,7 @@ def _save_seed(node: Node, op: Any, *arguments: Any) -> None:
     if _unwrap_random(node, parts[0], op, *arguments):
         parts[0].target, parts[0].args = torch.ops.aten.randint.low, (*_SEEDS, [])
         node.prepend(parts[0])
-        for result in [parts[1]] if 1 in parts else []:
+        if (result := parts.get(1)) is not None:
             node.meta |= result.meta
             result.replace_all_uses_with(node)
             node.graph.erase_node(result)
